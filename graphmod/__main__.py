@@ -1,0 +1,3 @@
+from graphmod.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Scheduling on Ray. No other package imports Ray."""

@@ -1,0 +1,179 @@
+"""Every setting, its default and its limits. Presets and protocols are named sets of these values."""
+
+from __future__ import annotations
+
+import json
+import reprlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from graphmod.errors import GraphmodError, reading
+
+MAX_CONFIG_BYTES = 1 << 20
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _listed(value: Any) -> Any:
+    """Accept `a,b` and a lone value where a list is expected."""
+    if isinstance(value, str):
+        value = value.replace(",", " ").replace(";", " ").split()
+    return [value] if isinstance(value, int | float) else value
+
+
+def _distinct(value: Any) -> Any:
+    return tuple(dict.fromkeys(value))
+
+
+AnyCase = BeforeValidator(_lower)
+Listed = (BeforeValidator(_listed), AfterValidator(_distinct))
+Learner = Annotated[Literal["gcn", "spline"], AnyCase]
+Share = Annotated[float, Field(gt=0, le=1)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class GraphConfig(_Section):
+    k: int = Field(30, ge=1, le=500)
+    """Nearest neighbours per node."""
+    engine: Annotated[Literal["cells", "pynndescent"], AnyCase] = "cells"
+    """How neighbours are found in a large table. Small tables are searched exactly."""
+
+
+class GcnConfig(_Section):
+    layers: int = Field(2, ge=1, le=16)
+    """Graph convolutions, the output layer included."""
+    width: int = Field(16, ge=1, le=1024)
+    """Feature maps in each hidden layer."""
+    dropout: float = Field(0.5, ge=0, lt=1)
+    """Dropout on hidden layers."""
+    input_dropout: float = Field(0.0, ge=0, lt=1)
+    """Dropout on the raw features. Above 0, trials cannot share the first product and run far slower."""
+    normalize: Annotated[Literal["none", "rows", "columns"], AnyCase] = "none"
+    """Scale each row to unit L1 norm, or each column to zero mean and unit variance."""
+    learning_rate: float = Field(0.01, gt=0)
+    """Adam's step size."""
+    weight_decay: float = Field(5e-4, ge=0)
+    """L2 penalty on the first layer's weights."""
+    epochs: int = Field(600, ge=1)
+    """Most epochs per trial."""
+    patience: int = Field(10, ge=1)
+    """Stop after this many epochs without a lower validation loss."""
+    backend: Annotated[Literal["auto", "dgl", "torch"], AnyCase] = "auto"
+    """Who multiplies by the graph. `auto` is DGL where it is installed and the device is a CPU."""
+
+
+class SplineConfig(_Section):
+    epsilon: float = Field(0.2, ge=0)
+    """Added to the Laplacian's diagonal."""
+    beta: float = Field(1.0, gt=0, le=16)
+    """Power of the shifted Laplacian."""
+
+
+class Config(_Section):
+    """Settings of a run."""
+
+    preset: Annotated[Literal["fast"], AnyCase] = "fast"
+    """A set of defaults for the segmenter, features and graph."""
+    segmenter: str = "motion"
+    """A built-in segmenter's name, or `module:Class` for your own."""
+    segmenter_options: dict[str, Any] = {}
+    """Keyword arguments of the segmenter."""
+    features: Annotated[Literal["paper"], AnyCase] = "paper"
+    """The feature set."""
+    graph: GraphConfig = GraphConfig()
+
+    protocol: Annotated[Literal["folds", "graphmod-net", "graphbgs", "ucsd"], AnyCase] = "folds"
+    """How videos are split, and a set of defaults for the five settings below `splits`."""
+    splits: Path | None = None
+    """A JSON, YAML or CSV file of splits, in place of the protocol's own."""
+    learners: Annotated[tuple[Learner, ...], *Listed] = Field(("spline", "gcn"), min_length=1)
+    """Which learners run."""
+    sampling: Annotated[Literal["node", "frame"], AnyCase] = "node"
+    """Whether training labels are drawn as single nodes or as whole frames."""
+    densities: Annotated[tuple[Share, ...], *Listed] = Field((0.01, 0.05, 0.2), min_length=1)
+    """Shares of all nodes, or of each training video's frames, that are labelled."""
+    repetitions: int = Field(3, ge=1, le=1000)
+    """Random draws per split and density."""
+    validation: float = Field(0.01, gt=0, lt=1)
+    """Share of all nodes held back from the training videos to stop the GCN and to choose a run."""
+    seed: int = Field(0, ge=0)
+    """Seeds folds, label draws and the GCN."""
+    gcn: GcnConfig = GcnConfig()
+    spline: SplineConfig = SplineConfig()
+
+    baselines: Annotated[tuple[Annotated[Literal["mog2", "knn"], AnyCase], ...], *Listed] = ()
+    """OpenCV background subtractors to score beside graphmod in the report."""
+    device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = "auto"
+    """Where networks and learners run. `auto` takes a GPU if there is one."""
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "fast": {},
+}
+
+_GRAPHMOD_NET = {"learners": ["gcn"], "densities": [0.001, 0.005, 0.05, 0.1]}
+PROTOCOLS: dict[str, dict[str, Any]] = {
+    "folds": {},
+    "graphmod-net": _GRAPHMOD_NET,
+    "graphbgs": {
+        "learners": ["spline"],
+        "sampling": "frame",
+        "densities": [0.001, 0.005, 0.01, 0.02, 0.04, 0.06, 0.08, 0.1],
+        "repetitions": 5,
+    },
+    "ucsd": {**_GRAPHMOD_NET, "repetitions": 5},
+}
+
+
+def merge(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Later layers win, setting by setting within a section. None means "not given"."""
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        for name, value in layer.items():
+            if isinstance(value, Mapping) and isinstance(merged.get(name), Mapping):
+                merged[name] = {**merged[name], **value}
+            elif value is not None:
+                merged[name] = value
+    return merged
+
+
+def resolve(settings: Mapping[str, Any]) -> Config:
+    """Lay a user's settings over their preset and protocol."""
+    try:
+        given = Config.model_validate(merge(settings))
+        return Config.model_validate(merge(PRESETS[given.preset], PROTOCOLS[given.protocol], settings))
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = ".".join(part for part in first["loc"] if isinstance(part, str))
+        problem = "no such setting" if first["type"] == "extra_forbidden" else first["msg"]
+        raise GraphmodError(f"setting {name} = {reprlib.repr(first['input'])}: {problem}") from error
+
+
+def read_yaml(path: Path, what: str) -> Any:
+    """Parse a small YAML or JSON file."""
+    with reading(path, what, yaml.YAMLError, RecursionError):
+        if path.stat().st_size > MAX_CONFIG_BYTES:
+            raise GraphmodError(f"{path}: {what} is larger than {MAX_CONFIG_BYTES >> 20} MiB")
+        text = path.read_bytes()
+        return json.loads(text) if path.suffix.lower() == ".json" else yaml.safe_load(text)
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """The settings in a config file. A relative `splits` path starts from the file's folder."""
+    settings = read_yaml(path, "the config file") or {}
+    if not isinstance(settings, dict):
+        raise GraphmodError(f"{path}: a config file holds `name: value` lines (YAML) or one JSON object")
+    try:
+        splits = resolve(settings).splits
+    except GraphmodError as error:
+        raise GraphmodError(f"{path}: {error}") from error
+    return merge(settings, {"splits": splits and path.parent / splits})

@@ -1,0 +1,1 @@
+"""Backgrounds, flow and the feature sets that describe an instance."""

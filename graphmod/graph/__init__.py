@@ -1,0 +1,1 @@
+"""Neighbours, weights and tracks."""

@@ -1,0 +1,104 @@
+"""One object in one frame: the record that passes from segmenters to every later stage."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import cv2
+import numpy as np
+from pycocotools import mask as coco
+
+Box = tuple[int, int, int, int]
+"""Left, top, right, bottom in pixels. Right and bottom are excluded."""
+
+
+@dataclass(frozen=True, slots=True)
+class Instance:
+    """A mask, held as the boolean crop inside its tight box."""
+
+    box: Box
+    mask: np.ndarray
+    score: float = 1.0
+    category: str = ""
+
+    @classmethod
+    def from_mask(
+        cls, mask: np.ndarray, score: float = 1.0, category: str = "", origin: tuple[int, int] = (0, 0)
+    ) -> Instance:
+        """Crop a (height, width) mask whose top-left pixel lies at `origin` (x, y). An empty mask has area 0."""
+        mask = np.ascontiguousarray(mask, dtype=bool)
+        if mask.ndim != 2:
+            raise ValueError(f"a mask has shape (height, width), not {mask.shape}")
+        x, y, width, height = cv2.boundingRect(mask.view(np.uint8)) if mask.size else (0, 0, 0, 0)
+        left, top = int(origin[0]) + x, int(origin[1]) + y
+        crop = mask[y : y + height, x : x + width].copy()
+        return cls((left, top, left + width, top + height), crop, float(score), category)
+
+    @classmethod
+    def from_row(cls, row: dict[str, Any]) -> Instance:
+        """Rebuild an instance from a table row with `box`, `mask` and optionally `score` and `class`."""
+        left, top, right, bottom = (int(side) for side in row["box"])
+        crop = coco.decode({"size": [bottom - top, right - left], "counts": row["mask"]})
+        mask = np.ascontiguousarray(crop, dtype=bool)
+        return cls((left, top, right, bottom), mask, row.get("score", 1.0), row.get("class", ""))
+
+    def to_row(self) -> dict[str, Any]:
+        """The table columns of this instance. The mask is COCO's compressed RLE of the crop."""
+        counts = coco.encode(np.asfortranarray(self.mask, dtype=np.uint8))["counts"].decode()
+        return {"box": self.box, "mask": counts, "score": self.score, "class": self.category}
+
+    @property
+    def window(self) -> tuple[slice, slice]:
+        """Index of the box in a frame."""
+        left, top, right, bottom = self.box
+        return slice(top, bottom), slice(left, right)
+
+    @property
+    def area(self) -> int:
+        return int(np.count_nonzero(self.mask))
+
+    def within(self, box: Box) -> np.ndarray:
+        """The mask as seen through another box."""
+        left, top, right, bottom = box
+        out = np.zeros((bottom - top, right - left), bool)
+        x0, y0 = max(left, self.box[0]), max(top, self.box[1])
+        x1, y1 = min(right, self.box[2]), min(bottom, self.box[3])
+        if x0 < x1 and y0 < y1:
+            out[y0 - top : y1 - top, x0 - left : x1 - left] = self.mask[
+                y0 - self.box[1] : y1 - self.box[1], x0 - self.box[0] : x1 - self.box[0]
+            ]
+        return out
+
+    def overlap(self, other: Instance) -> int:
+        """Number of pixels in both masks."""
+        a, b = self.box, other.box
+        if a[0] >= b[2] or b[0] >= a[2] or a[1] >= b[3] or b[1] >= a[3]:
+            return 0
+        return int(np.count_nonzero(self.mask & other.within(a)))
+
+    def iou(self, other: Instance) -> float:
+        shared = self.overlap(other)
+        return shared / (self.area + other.area - shared) if shared else 0.0
+
+    def rescaled(self, source: tuple[int, int], target: tuple[int, int]) -> Instance:
+        """The same object in a frame resized from `source` to `target` (height, width). It never vanishes."""
+        if source == target:
+            return self
+        scale = np.tile(np.divide(target, source)[::-1], 2)
+        left, top, right, bottom = (int(side) for side in np.rint(self.box * scale))
+        left, top = min(left, target[1] - 1), min(top, target[0] - 1)
+        right, bottom = max(right, left + 1), max(bottom, top + 1)
+        how = cv2.INTER_LINEAR if scale[0] > 1 else cv2.INTER_AREA
+        cover = cv2.resize(self.mask.astype(np.float32), (right - left, bottom - top), interpolation=how)
+        return replace(self, box=(left, top, right, bottom), mask=cover >= min(0.5, cover.max()))
+
+
+def components(mask: np.ndarray, least_area: int = 1) -> list[Instance]:
+    """The 8-connected components of a boolean image that have at least `least_area` pixels."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8), connectivity=8)
+    found = []
+    for label in np.flatnonzero(stats[1:, cv2.CC_STAT_AREA] >= least_area) + 1:
+        x, y, width, height = stats[label, :4].tolist()
+        found.append(Instance((x, y, x + width, y + height), labels[y : y + height, x : x + width] == label))
+    return found

@@ -1,0 +1,1 @@
+"""Node labels and the learners that spread them."""

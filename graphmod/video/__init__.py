@@ -1,0 +1,1 @@
+"""Frames, truth, dataset layouts and generated scenes."""

@@ -1,0 +1,167 @@
+"""Sources of frames. Every frame is upright uint8 RGB of shape (height, width, 3), and frames stream."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, islice, pairwise
+from pathlib import Path
+from typing import Protocol
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from graphmod.errors import GraphmodError, reading
+from graphmod.video.images import check_pixels, check_size, file_number, read_image
+
+VIDEO_SUFFIXES = {
+    *(".3gp", ".asf", ".avi", ".dav", ".flv", ".gif", ".h264", ".h265", ".hevc", ".m2ts", ".m4v", ".mjpeg", ".mjpg"),
+    *(".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m"),
+}
+Size = tuple[int, int]
+"""Height and width in pixels."""
+
+
+def conform(pixels: np.ndarray, size: Size | None) -> np.ndarray:
+    """A uint8 grey or RGB image as an RGB frame of `size`."""
+    if size and size != pixels.shape[:2]:
+        pixels = cv2.resize(pixels, size[::-1], interpolation=cv2.INTER_AREA)
+    return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if pixels.ndim == 2 else pixels
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """What one pass over a source finds out. It lets `Frames.read` start anywhere."""
+
+    count: int
+    size: Size
+    rate: float | None = None
+    """Mean frames a second, if the source says."""
+    stamps: Sequence[int] = ()
+    """Each frame's presentation stamp, where a video file has rising ones."""
+
+
+class Frames(Protocol):
+    def sources(self) -> list[object]:
+        """The files or values that decide the pixels, for fingerprints."""
+
+    def number(self, index: int) -> int:
+        """The number by which truth files refer to the frame at `index` (counted from 0)."""
+
+    def scan(self) -> Timeline:
+        """Count the frames. A video file is decoded, because its header's count is only an estimate."""
+
+    def read(self, timeline: Timeline, indices: Sequence[int], size: Size | None = None) -> Iterator[np.ndarray]:
+        """The frames at rising `indices`, resized to `size` if that is given."""
+
+
+@dataclass(frozen=True)
+class ImageFrames:
+    """Image files, one per frame."""
+
+    folder: Path
+    names: tuple[str, ...]
+
+    def sources(self) -> list[object]:
+        return [self.folder / name for name in self.names]
+
+    def number(self, index: int) -> int:
+        number = file_number(Path(self.names[index]))
+        return index + 1 if number is None else number
+
+    def scan(self) -> Timeline:
+        height, width = read_image(self.folder / self.names[0]).shape[:2]
+        return Timeline(len(self.names), (height, width))
+
+    def read(self, timeline: Timeline, indices: Sequence[int], size: Size | None = None) -> Iterator[np.ndarray]:
+        for index in indices:
+            path = self.folder / self.names[index]
+            pixels = read_image(path)
+            check_size(path, pixels.shape, timeline.size)
+            if pixels.dtype != np.uint8:
+                low, high = self._range
+                pixels = np.clip((pixels - low) * (255 / (high - low)), 0, 255).round().astype(np.uint8)
+            yield conform(pixels, size)
+
+    @cached_property
+    def _range(self) -> tuple[float, float]:
+        """The levels that deep images use. Sensors often fill a small part of their 16 bits."""
+        samples = (read_image(self.folder / name) for name in self.names[:: max(1, len(self.names) // 8)])
+        levels = [float(level) for pixels in samples for level in (pixels.min(), pixels.max())]
+        return min(levels), max(*levels, min(levels) + 1e-6)
+
+
+@dataclass(frozen=True)
+class FileFrames:
+    """A video file, decoded by FFmpeg."""
+
+    path: Path
+
+    def sources(self) -> list[object]:
+        return [self.path]
+
+    def number(self, index: int) -> int:
+        return index + 1
+
+    def scan(self) -> Timeline:
+        stamps, size, unit = [], (0, 0), 0.0
+        for frame in self._decode():
+            if not stamps:
+                check_pixels(self.path, frame.height, frame.width)
+                size = (frame.width, frame.height) if round(frame.rotation / 90) % 2 else (frame.height, frame.width)
+                unit = float(frame.time_base or 0)
+            stamps.append(frame.pts or 0)
+        if not stamps:
+            raise GraphmodError(f"{self.path}: holds no frames")
+        if not all(a < b for a, b in pairwise(stamps)):
+            return Timeline(len(stamps), size)
+        seconds = (stamps[-1] - stamps[0]) * unit
+        return Timeline(len(stamps), size, (len(stamps) - 1) / seconds if seconds else None, stamps)
+
+    def read(self, timeline: Timeline, indices: Sequence[int], size: Size | None = None) -> Iterator[np.ndarray]:
+        if not indices:
+            return
+        frames, position = self._from(timeline, indices[0]), indices[0]
+        scaler = VideoReformatter()
+        for index in indices:
+            frame = next(islice(frames, index - position, None), None)
+            if frame is None:
+                raise GraphmodError(f"{self.path}: ended before frame {index + 1}; did it change during the run?")
+            position = index + 1
+            turns = round(frame.rotation / 90)
+            height, width = (size or timeline.size)[:: -1 if turns % 2 else 1]
+            pixels = scaler.reformat(frame, width, height, "rgb24", interpolation="AREA").to_ndarray()
+            yield np.ascontiguousarray(np.rot90(pixels, turns))
+
+    def _from(self, timeline: Timeline, start: int) -> Iterator[av.VideoFrame]:
+        """Frames from `start` on. A seek is trusted only if it passes a key frame and meets the scanned stamp."""
+        if start and len(timeline.stamps):
+            wanted, keyed = timeline.stamps[start], False
+            frames = self._decode(seek=int(wanted))
+            with suppress(GraphmodError):
+                for frame in frames:
+                    keyed |= frame.key_frame
+                    if frame.pts is None or frame.pts >= wanted:
+                        if keyed and frame.pts == wanted:
+                            return chain([frame], frames)
+                        break
+        return islice(self._decode(), start, None)
+
+    def _decode(self, seek: int | None = None) -> Iterator[av.VideoFrame]:
+        # Playlists can name URLs and other files; an open file object with no protocols keeps FFmpeg to this one.
+        with (
+            reading(self.path, "the video", av.FFmpegError),
+            self.path.open("rb") as file,
+            av.open(file, "r", options={"protocol_whitelist": "none"}) as container,
+        ):
+            if not container.streams.video:
+                raise GraphmodError(f"{self.path}: has no video stream")
+            stream = container.streams.video[0]
+            if seek is not None:
+                container.seek(seek, stream=stream)
+            for packet in container.demux(stream):
+                if packet.is_corrupt:
+                    raise GraphmodError(f"{self.path}: cannot read the video: it is damaged or cut short")
+                yield from packet.decode()

@@ -1,0 +1,84 @@
+"""Single image files, and how a folder of them is ordered."""
+
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from graphmod.errors import GraphmodError, reading
+
+IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
+MAX_PIXELS = 8192 * 8192
+
+
+def entries(folder: Path) -> list[os.DirEntry[str]]:
+    """A folder's entries in natural order (2 before 10), without hidden ones."""
+
+    def natural(entry: os.DirEntry[str]) -> tuple[list[int | str], str]:
+        parts = re.split(r"([0-9]+)", entry.name.lower())
+        return [int(part) if odd % 2 else part for odd, part in enumerate(parts)], entry.name
+
+    with reading(folder, "the folder"), os.scandir(folder) as listing:
+        return sorted((entry for entry in listing if not entry.name.startswith((".", "__MACOSX"))), key=natural)
+
+
+def list_images(folder: Path) -> list[Path]:
+    """A folder's images in natural order."""
+    paths = (Path(entry.path) for entry in entries(folder) if not entry.is_dir())
+    return [path for path in paths if path.suffix.lower() in IMAGE_SUFFIXES]
+
+
+def file_number(path: Path) -> int | None:
+    """The last run of digits in a file's name: 12 for `Candela_m1.10_000012.png`."""
+    runs = re.findall(r"[0-9]+", path.stem)
+    return int(runs[-1]) if runs else None
+
+
+def numbered_images(folder: Path) -> dict[int, Path]:
+    """A folder's numbered images, by number."""
+    found: dict[int, Path] = {}
+    for path in list_images(folder):
+        number = file_number(path)
+        if number is not None and found.setdefault(number, path) != path:
+            raise GraphmodError(f"{path}: has the same number as {found[number].name}; remove one of them")
+    return found
+
+
+def check_pixels(source: object, height: int, width: int) -> None:
+    if height * width > MAX_PIXELS:
+        raise GraphmodError(f"{source}: is {width}x{height}, above the limit of {MAX_PIXELS:,} pixels a frame")
+
+
+def check_size(source: object, found: tuple[int, ...], expected: tuple[int, ...]) -> None:
+    if found[:2] != expected[:2]:
+        raise GraphmodError(
+            f"{source}: is {found[1]}x{found[0]}, but the video's frames are {expected[1]}x{expected[0]}"
+        )
+
+
+def read_image(path: Path) -> np.ndarray:
+    """The upright pixels: (height, width) for grey of any depth, else uint8 RGB. Palettes are looked up."""
+    with reading(path, "the image", SyntaxError, Image.DecompressionBombError), Image.open(path) as image:
+        check_pixels(path, image.height, image.width)
+        ImageOps.exif_transpose(image, in_place=True)
+        if image.mode in ("L", "RGB", "F") or image.mode.startswith("I"):
+            return np.asarray(image)
+        return np.asarray(image.convert("L" if image.mode in ("1", "LA") else "RGB"))
+
+
+def read_levels(path: Path) -> np.ndarray:
+    """A mask image as uint8 grey levels. In a 0/1 mask 1 becomes 255, and so does any colour."""
+    pixels = read_image(path)
+    if pixels.ndim == 3:
+        red, green, blue = pixels[..., 0], pixels[..., 1], pixels[..., 2]
+        pixels = np.where((red == green) & (green == blue), red, np.uint8(255))
+    peak = pixels.max()
+    if peak <= 1:
+        pixels = pixels * 255
+    elif peak > 255:
+        pixels = pixels // 257
+    if path.suffix.lower() in (".jpg", ".jpeg"):  # Lossy, so only two levels can be told apart.
+        pixels = (pixels > 127) * 255
+    return pixels.astype(np.uint8, copy=False)

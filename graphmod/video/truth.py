@@ -1,0 +1,101 @@
+"""Ground truth, in CDNet's levels whatever the dataset."""
+
+import re
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import scipy.io
+
+from graphmod.errors import GraphmodError, reading
+from graphmod.video.images import check_size, numbered_images, read_levels
+
+OUTSIDE, UNKNOWN, MOVING = 85, 170, 255
+"""Levels that are not scored (outside the ROI, unknown) and the one that is moving. All others are static."""
+
+
+class Truth(Protocol):
+    def sources(self) -> list[object]:
+        """The files or values that decide the truth, for fingerprints."""
+
+    def read(self, numbers: Sequence[int], size: tuple[int, int]) -> Iterator[np.ndarray | None]:
+        """For each frame number, its uint8 levels of shape `size`, or None where it has no truth."""
+
+
+def scored(levels: np.ndarray) -> np.ndarray:
+    """Which pixels count in a score."""
+    return (levels != OUTSIDE) & (levels != UNKNOWN)
+
+
+def read_roi(path: Path | None, size: tuple[int, int]) -> np.ndarray | None:
+    """A region of interest as a boolean image. One of another size (CDNet ships one) describes no pixel here."""
+    if path is None:
+        return None
+    levels = read_levels(path)
+    return levels > 0 if levels.shape == size else None
+
+
+def read_temporal_roi(path: Path) -> tuple[int, int]:
+    """The first and last scored frame numbers."""
+    with reading(path, "the temporal ROI"):
+        numbers = [int(digits) for digits in re.findall(r"[0-9]+", path.read_text(encoding="utf-8-sig"))]
+    if len(numbers) != 2 or numbers[0] > numbers[1]:
+        raise GraphmodError(f"{path}: expected the first and last frame number, as in `470 1700`, found {numbers[:6]}")
+    return numbers[0], numbers[1]
+
+
+@dataclass(frozen=True)
+class ImageTruth:
+    """A folder of masks, matched to frames by the numbers in their names."""
+
+    folder: Path
+    names: dict[int, str]
+    roi: Path | None = None
+
+    @classmethod
+    def find(cls, folder: Path, roi: Path | None, temporal_roi: Path | None) -> "ImageTruth | None":
+        names = {number: path.name for number, path in numbered_images(folder).items()}
+        if temporal_roi:
+            first, last = read_temporal_roi(temporal_roi)
+            names = {number: name for number, name in names.items() if first <= number <= last}
+        return cls(folder, names, roi) if names else None
+
+    def sources(self) -> list[object]:
+        return [self.roi, *(self.folder / name for name in self.names.values())]
+
+    def read(self, numbers: Sequence[int], size: tuple[int, int]) -> Iterator[np.ndarray | None]:
+        roi = read_roi(self.roi, size)
+        for number in numbers:
+            if number not in self.names:
+                yield None
+                continue
+            path = self.folder / self.names[number]
+            levels = read_levels(path)
+            check_size(path, levels.shape, size)
+            if roi is not None:
+                levels = np.where(roi, levels, np.uint8(OUTSIDE))
+            yield levels if scored(levels).any() else None  # Withheld truth must not teach "static".
+
+
+@dataclass(frozen=True)
+class MatTruth:
+    """UCSD's MATLAB file: `GT` of shape (height, width, frames), non-zero where moving, from frame 1."""
+
+    path: Path
+
+    def sources(self) -> list[object]:
+        return [self.path]
+
+    def read(self, numbers: Sequence[int], size: tuple[int, int]) -> Iterator[np.ndarray | None]:
+        with reading(self.path, "the truth", scipy.io.matlab.MatReadError, NotImplementedError, IndexError, zlib.error):
+            variables = scipy.io.loadmat(str(self.path), variable_names=["GT"])
+        if "GT" not in variables or variables["GT"].ndim not in (2, 3):
+            raise GraphmodError(f"{self.path}: has no variable GT of shape (height, width, frames)")
+        masks = np.atleast_3d(variables["GT"])
+        check_size(self.path, masks.shape, size)
+        for number in numbers:
+            present = 1 <= number <= masks.shape[2]
+            yield np.ascontiguousarray(masks[..., number - 1] != 0) * np.uint8(MOVING) if present else None

@@ -1,0 +1,1 @@
+"""Rebuilds the weights that the package ships."""
