@@ -46,6 +46,10 @@ class GraphConfig(_Section):
     """Nearest neighbours per node."""
     engine: Annotated[Literal["cells", "pynndescent"], AnyCase] = "cells"
     """How neighbours are found in a large table. Small tables are searched exactly."""
+    track_weight: float = Field(3.0, ge=0)
+    """Weight of the edges along a track, with invariant features."""
+    overlap_weight: float = Field(3.0, ge=0)
+    """Weight of the edges between overlapping instances of one frame, with invariant features."""
 
 
 class GcnConfig(_Section):
@@ -78,18 +82,33 @@ class SplineConfig(_Section):
     """Power of the shifted Laplacian."""
 
 
+class ClusterConfig(_Section):
+    gpu_share: float = Field(0.25, gt=0, le=1)
+    """The part of a GPU that each worker asks for. Several workers on one GPU keep it fed while others decode."""
+    require_gpu: bool = False
+    """Ask for GPUs even while the cluster has none, so that an autoscaler starts some."""
+    max_workers: int | None = Field(None, ge=1)
+    """Most workers at once. By default, as many as fit."""
+    patience: float = Field(900, gt=0)
+    """Seconds to wait for a first worker to be placed before that is an error."""
+
+
 class Config(_Section):
     """Settings of a run."""
 
-    preset: Annotated[Literal["fast"], AnyCase] = "fast"
+    preset: Annotated[Literal["fast", "accurate", "paper"], AnyCase] = "fast"
     """A set of defaults for the segmenter, features and graph."""
     segmenter: str = "motion"
     """A built-in segmenter's name, or `module:Class` for your own."""
     segmenter_options: dict[str, Any] = {}
     """Keyword arguments of the segmenter."""
-    features: Annotated[Literal["paper"], AnyCase] = "paper"
+    features: Annotated[Literal["invariant", "paper"], AnyCase] = "invariant"
     """The feature set."""
+    scenes: int | None = Field(None, ge=0, le=1000)
+    """Generated scenes that lend their labels. By default 24 if fewer than two videos have truth, else none."""
     graph: GraphConfig = GraphConfig()
+    combine: Annotated[Literal["union", "vote"], AnyCase] = "union"
+    """A pixel moves if any moving node covers it, or if the scores of the nodes that cover it sum above 0."""
 
     protocol: Annotated[Literal["folds", "graphmod-net", "graphbgs", "ucsd"], AnyCase] = "folds"
     """How videos are split, and a set of defaults for the five settings below `splits`."""
@@ -114,10 +133,13 @@ class Config(_Section):
     """OpenCV background subtractors to score beside graphmod in the report."""
     device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = "auto"
     """Where networks and learners run. `auto` takes a GPU if there is one."""
+    cluster: ClusterConfig = ClusterConfig()
 
 
 PRESETS: dict[str, dict[str, Any]] = {
     "fast": {},
+    "accurate": {"segmenter": "sam", "combine": "vote"},
+    "paper": {"segmenter": "detectron2", "features": "paper"},
 }
 
 _GRAPHMOD_NET = {"learners": ["gcn"], "densities": [0.001, 0.005, 0.05, 0.1]}

@@ -1,13 +1,30 @@
 """The one error that users are meant to read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
+from typing import Any
 
 
 class GraphmodError(Exception):
     """An expected failure. Its message is one line that names the file or setting, and the cause."""
+
+
+class InputError(GraphmodError):
+    """A file cannot be used. If it belongs to one video of many, the others go on."""
+
+
+class SplitError(GraphmodError):
+    """The videos at hand are not enough for the protocol."""
+
+
+class IncompleteError(GraphmodError):
+    """Some videos failed and the rest were finished. `failures` has a line for each, and `result` the rest."""
+
+    def __init__(self, failures: Mapping[str, str], result: Any = None) -> None:
+        super().__init__("\n".join(failures.values()))
+        self.failures, self.result = dict(failures), result
 
 
 @contextmanager
@@ -17,7 +34,7 @@ def reading(source: object, what: str, *failures: type[BaseException]) -> Iterat
         yield
     except (OSError, ValueError, *failures) as error:
         cause = getattr(error, "strerror", None) or " ".join(str(error).split()) or type(error).__name__
-        raise GraphmodError(f"{source}: cannot read {what}: {cause}") from error
+        raise InputError(f"{source}: cannot read {what}: {cause}") from error
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

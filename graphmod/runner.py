@@ -1,25 +1,36 @@
 """How stages hand work to a scheduler without knowing which one it is."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Protocol
+import os
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Protocol, TypeVar
 
-Factory = Callable[..., Callable[[Any], Any]]
-"""Called once per worker with the shared arguments. Returns the function that handles one item."""
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class Runner(Protocol):
-    def map(self, factory: Factory, shared: tuple[Any, ...], items: Sequence[Any]) -> Iterator[Any]:
-        """Yield `factory(*shared)(item)` for every item, in any order."""
+    """A `job` is a picklable callable. Each worker gets one copy, so what it loads on first use is loaded once."""
 
-    def trials(self, factory: Factory, shared: tuple[Any, ...], items: Sequence[Any]) -> Iterator[Any]:
-        """As `map`, for the trials of an experiment."""
+    def map(self, job: Callable[[Item], Result], items: Iterable[Item], gpu: bool = False) -> Iterable[Result]:
+        """`job(item)` for every item, in any order. With `gpu`, workers get a GPU if there are any."""
+
+    def trials(self, job: Callable[[Item], None], items: Sequence[Item], done: Callable[[Item], Any], gpu: bool = False) -> None:
+        """Run the trials of an experiment, which store their own results, and call `done` after each."""
 
 
 class InProcess:
     """Does the work in this process, one item after another."""
 
-    def map(self, factory: Factory, shared: tuple[Any, ...], items: Sequence[Any]) -> Iterator[Any]:
-        if items:
-            yield from map(factory(*shared), items)
+    def map(self, job: Callable[[Item], Result], items: Iterable[Item], gpu: bool = False) -> Iterable[Result]:
+        return map(job, items)
 
-    trials = map
+    def trials(self, job: Callable[[Item], None], items: Sequence[Item], done: Callable[[Item], Any], gpu: bool = False) -> None:
+        for item in items:
+            job(item)
+            done(item)
+
+
+def cores() -> int:
+    """How many threads this process should use. Ray sets OMP_NUM_THREADS to a worker's share."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(allowed, int(os.environ.get("OMP_NUM_THREADS", "").split(",")[0] or allowed))

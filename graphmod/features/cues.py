@@ -15,7 +15,7 @@ import numpy as np
 from numba import njit
 
 from graphmod.features.backdrop import Backdrop, luma, match, middle, relit, thumbnail
-from graphmod.features.camera import IDENTITY, align, landmarks, pull
+from graphmod.features.camera import IDENTITY, align, is_still, landmarks, pull
 from graphmod.video.frames import Size
 
 PLANES = (
@@ -30,14 +30,14 @@ _ROOT = np.rint(np.sign(np.arange(-255, 256)) * np.sqrt(np.abs(np.arange(-255, 2
 
 
 def working_size(size: Size) -> Size:
-    """The size at which cues are computed: large frames shrink, and no side is under 64 pixels."""
+    """The size at which cues are computed: large frames shrink, and sides are even and at least 64 pixels."""
     scale = min(1.0, (WORKING_PIXELS / (size[0] * size[1])) ** 0.5)
-    return max(64, round(size[0] * scale)), max(64, round(size[1] * scale))
+    return max(64, 2 * round(size[0] * scale / 2)), max(64, 2 * round(size[1] * scale / 2))
 
 
-def frame_gap(rate: float | None) -> int:
+def frame_gap(rate: float) -> int:
     """How many frames make one step of about 1/30 s, so that cues mean the same in high-speed footage."""
-    return int(np.clip(round((rate or 30) / 30), 1, 8))
+    return int(np.clip(round(rate / 30), 1, 8))
 
 
 def margin(gap: int) -> int:
@@ -53,10 +53,8 @@ class Cues:
     """float32 (height, width, 2): pixels a step that are left after the camera's motion."""
     camera: np.ndarray
     """The 3x3 matrix from this frame's pixels to the next frame's."""
-    frame: np.ndarray
-    """The YCrCb frame."""
-    backdrop: np.ndarray
-    """The YCrCb long-term backdrop, aligned and relit."""
+    gap: int
+    """Frames in a step."""
 
 
 T = TypeVar("T")
@@ -105,9 +103,11 @@ class CueMaker:
         others = [self._neighbour(index, steps) for steps in (-1, 1, -4, 4)]
         steps = 2 if index + 2 * self._gap in self._span else -2
         flow = self._dis.calc(grey, self._neighbour(index, steps), None) * np.float32(1 / steps)
+        if not is_still(ahead := self.view(index, min(max(index + steps * self._gap, self._span[0]), self._span[-1]))):
+            flow *= pull(np.ones_like(grey), ahead, np.zeros_like(grey))[..., None]  # Unknown where out of view.
         history = pull(backdrop.history, to_backdrop @ to_anchor)
         planes = _stack(frame, long, history, gain, short, spread, *others, flow, _ROOT)
-        return Cues(planes, flow, self.view(index, min(index + 1, self._span[-1])), frame, long)
+        return Cues(planes, flow, self.view(index, min(index + 1, self._span[-1])), self._gap)
 
     def view(self, source: int, target: int) -> np.ndarray:
         """The 3x3 matrix from pixels of one frame to a nearby one."""

@@ -10,12 +10,11 @@ from safetensors.torch import load_file
 from torch import nn
 from torch.nn import functional as F
 
+from graphmod.device import fast_dtype
 from graphmod.features.cues import PLANES
 
 WEIGHTS = Path(__file__).parent.parent / "weights" / "proposer.safetensors"
-STRIDE = 32
-"""Sides are padded to a multiple of this."""
-_WIDTHS = (16, 24, 40, 56, 64)
+_WIDTHS = (16, 32, 48, 64, 64)
 
 
 class Proposer(nn.Module):
@@ -36,27 +35,29 @@ class Proposer(nn.Module):
         self.head = nn.Conv2d(_WIDTHS[0], 4, 3, padding=1)
 
     def forward(self, planes: torch.Tensor) -> torch.Tensor:
-        """Log-odds (frames, height, width) from floating-point cue planes (frames, height, width, planes)."""
+        """Log-odds (frames, height, width) from floating-point cue planes (frames, height, width, planes) of even size."""
         levels = [self.stem(planes.permute(0, 3, 1, 2))]
         for down in self.down:
             levels.append(down(levels[-1]))
         mixed = levels.pop()
         for narrow, up in zip(self.narrow[::-1], self.up[::-1], strict=True):
-            mixed = up(F.interpolate(narrow(mixed), scale_factor=2.0).add_(levels.pop()))
+            skip = levels.pop()
+            mixed = up(skip + F.interpolate(narrow(mixed), scale_factor=2.0)[..., : skip.shape[2], : skip.shape[3]])
         return F.pixel_shuffle(self.head(mixed), 2)[:, 0]
 
 
 @cache
-def shipped() -> Proposer:
-    network = Proposer()
-    network.load_state_dict(load_file(WEIGHTS))
-    return network.eval().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+def load(path: Path = WEIGHTS) -> Proposer:
+    """A trained proposer on the CPU, where it costs less than the cues that feed it."""
+    with torch.device("meta"):
+        network = Proposer()
+    network.load_state_dict(load_file(path), assign=True)
+    dtype = fast_dtype(torch.device("cpu"))
+    return network.eval().to(dtype=dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
-def propose(planes: np.ndarray, network: Proposer | None = None) -> np.ndarray:
+def propose(planes: np.ndarray, weights: Path = WEIGHTS) -> np.ndarray:
     """float32 log-odds (height, width) for one frame's `Cues.planes`."""
-    height, width = planes.shape[:2]
-    padded = np.zeros((1, height + -height % STRIDE, width + -width % STRIDE, len(PLANES)), np.float32)
-    padded[0, :height, :width] = planes
+    network = load(weights)
     with torch.inference_mode():
-        return np.ascontiguousarray((network or shipped())(torch.from_numpy(padded))[0, :height, :width].numpy())
+        return network(torch.from_numpy(planes)[None].to(network.head.weight.dtype))[0].float().numpy()

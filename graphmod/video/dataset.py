@@ -13,6 +13,11 @@ from graphmod.video.images import IMAGE_SUFFIXES, entries, file_number, list_ima
 from graphmod.video.truth import ImageTruth, MatTruth, Truth
 
 WORKSPACE_MARKER = "graphmod.json"
+WORKSPACE_ENTRIES = (
+    *("cache", "nodes", "regions", "graph", "masks", "report", "logs", "videos"),
+    *("results.parquet", "scores.parquet", "answers.json", "best.yaml"),
+)
+"""What graphmod writes beside a workspace's marker. None of it is ever read as a video."""
 FRAME_FOLDERS = ("input", "in")
 TRUTH_FOLDERS = ("groundtruth", "ground_truth", "gt")
 
@@ -57,8 +62,10 @@ def find_videos(datasets: Iterable[Path]) -> list[Video]:
 def _walk(folder: Path, root: Path, above: tuple[Path, ...]) -> Iterator[tuple[Video, Path]]:
     listing = entries(folder)
     children = {entry.name.lower(): Path(entry.path) for entry in listing if entry.name.lower() in _SPECIAL}
-    if WORKSPACE_MARKER in children or folder.resolve() in above:
+    if folder.resolve() in above:
         return
+    if WORKSPACE_MARKER in children:
+        listing = [entry for entry in listing if entry.name not in WORKSPACE_ENTRIES]
     inner = next((children[name] for name in FRAME_FOLDERS if name in children and children[name].is_dir()), None)
     frames = _frames(inner) if inner else None
     if frames:

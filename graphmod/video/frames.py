@@ -1,7 +1,7 @@
 """Sources of frames. Every frame is upright uint8 RGB of shape (height, width, 3), and frames stream."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice, pairwise
@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from graphmod.errors import GraphmodError, reading
+from graphmod.errors import InputError, reading
 from graphmod.video.images import check_pixels, check_size, file_number, read_image
 
 VIDEO_SUFFIXES = {
@@ -37,10 +37,22 @@ class Timeline:
 
     count: int
     size: Size
-    rate: float | None = None
-    """Mean frames a second, if the source says."""
-    stamps: Sequence[int] = ()
+    stamps: Sequence[int] | np.ndarray = ()
     """Each frame's presentation stamp, where a video file has rising ones."""
+    tick: float = 0.0
+    """Seconds per unit of `stamps`, or per frame if there are none. 0 if the source does not say."""
+
+    def times(self, rate: float = 25.0) -> np.ndarray:
+        """Seconds from the first frame to each frame, and last to the end. `rate` serves where nothing is known."""
+        if len(self.stamps) < 2:
+            return np.arange(self.count + 1) * (self.tick or 1 / rate)
+        starts = np.subtract(self.stamps, self.stamps[0]) * self.tick
+        return np.append(starts, 2 * starts[-1] - starts[-2])
+
+    @property
+    def rate(self) -> float:
+        """Mean frames a second."""
+        return self.count / self.times()[-1]
 
 
 class Frames(Protocol):
@@ -114,11 +126,11 @@ class FileFrames:
                 unit = float(frame.time_base or 0)
             stamps.append(frame.pts or 0)
         if not stamps:
-            raise GraphmodError(f"{self.path}: holds no frames")
-        if not all(a < b for a, b in pairwise(stamps)):
-            return Timeline(len(stamps), size)
-        seconds = (stamps[-1] - stamps[0]) * unit
-        return Timeline(len(stamps), size, (len(stamps) - 1) / seconds if seconds else None, stamps)
+            raise InputError(f"{self.path}: holds no frames")
+        if len(stamps) > 1 and unit and all(a < b for a, b in pairwise(stamps)):
+            return Timeline(len(stamps), size, stamps, unit)
+        with self._open() as (_, stream):
+            return Timeline(len(stamps), size, tick=float(1 / stream.guessed_rate) if stream.guessed_rate else 0.0)
 
     def read(self, timeline: Timeline, indices: Sequence[int], size: Size | None = None) -> Iterator[np.ndarray]:
         if not indices:
@@ -128,7 +140,7 @@ class FileFrames:
         for index in indices:
             frame = next(islice(frames, index - position, None), None)
             if frame is None:
-                raise GraphmodError(f"{self.path}: ended before frame {index + 1}; did it change during the run?")
+                raise InputError(f"{self.path}: ended before frame {index + 1}; did it change during the run?")
             position = index + 1
             turns = round(frame.rotation / 90)
             height, width = (size or timeline.size)[:: -1 if turns % 2 else 1]
@@ -140,7 +152,7 @@ class FileFrames:
         if start and len(timeline.stamps):
             wanted, keyed = timeline.stamps[start], False
             frames = self._decode(seek=int(wanted))
-            with suppress(GraphmodError):
+            with suppress(InputError):
                 for frame in frames:
                     keyed |= frame.key_frame
                     if frame.pts is None or frame.pts >= wanted:
@@ -149,7 +161,8 @@ class FileFrames:
                         break
         return islice(self._decode(), start, None)
 
-    def _decode(self, seek: int | None = None) -> Iterator[av.VideoFrame]:
+    @contextmanager
+    def _open(self) -> Iterator[tuple[av.container.InputContainer, av.VideoStream]]:
         # Playlists can name URLs and other files; an open file object with no protocols keeps FFmpeg to this one.
         with (
             reading(self.path, "the video", av.FFmpegError),
@@ -157,11 +170,14 @@ class FileFrames:
             av.open(file, "r", options={"protocol_whitelist": "none"}) as container,
         ):
             if not container.streams.video:
-                raise GraphmodError(f"{self.path}: has no video stream")
-            stream = container.streams.video[0]
+                raise InputError(f"{self.path}: has no video stream")
+            yield container, container.streams.video[0]
+
+    def _decode(self, seek: int | None = None) -> Iterator[av.VideoFrame]:
+        with self._open() as (container, stream):
             if seek is not None:
                 container.seek(seek, stream=stream)
             for packet in container.demux(stream):
                 if packet.is_corrupt:
-                    raise GraphmodError(f"{self.path}: cannot read the video: it is damaged or cut short")
+                    raise InputError(f"{self.path}: cannot read the video: it is damaged or cut short")
                 yield from packet.decode()

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from graphmod.errors import GraphmodError, reading
+from graphmod.errors import InputError, reading
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
 MAX_PIXELS = 8192 * 8192
@@ -42,18 +42,18 @@ def numbered_images(folder: Path) -> dict[int, Path]:
     for path in list_images(folder):
         number = file_number(path)
         if number is not None and found.setdefault(number, path) != path:
-            raise GraphmodError(f"{path}: has the same number as {found[number].name}; remove one of them")
+            raise InputError(f"{path}: has the same number as {found[number].name}; remove one of them")
     return found
 
 
 def check_pixels(source: object, height: int, width: int) -> None:
     if height * width > MAX_PIXELS:
-        raise GraphmodError(f"{source}: is {width}x{height}, above the limit of {MAX_PIXELS:,} pixels a frame")
+        raise InputError(f"{source}: is {width}x{height}, above the limit of {MAX_PIXELS:,} pixels a frame")
 
 
 def check_size(source: object, found: tuple[int, ...], expected: tuple[int, ...]) -> None:
     if found[:2] != expected[:2]:
-        raise GraphmodError(
+        raise InputError(
             f"{source}: is {found[1]}x{found[0]}, but the video's frames are {expected[1]}x{expected[0]}"
         )
 

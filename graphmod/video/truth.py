@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 import scipy.io
 
-from graphmod.errors import GraphmodError, reading
+from graphmod.errors import InputError, reading
 from graphmod.video.images import check_size, numbered_images, read_levels
 
 OUTSIDE, UNKNOWN, MOVING = 85, 170, 255
@@ -43,7 +43,7 @@ def read_temporal_roi(path: Path) -> tuple[int, int]:
     with reading(path, "the temporal ROI"):
         numbers = [int(digits) for digits in re.findall(r"[0-9]+", path.read_text(encoding="utf-8-sig"))]
     if len(numbers) != 2 or numbers[0] > numbers[1]:
-        raise GraphmodError(f"{path}: expected the first and last frame number, as in `470 1700`, found {numbers[:6]}")
+        raise InputError(f"{path}: expected the first and last frame number, as in `470 1700`, found {numbers[:6]}")
     return numbers[0], numbers[1]
 
 
@@ -93,7 +93,7 @@ class MatTruth:
         with reading(self.path, "the truth", scipy.io.matlab.MatReadError, NotImplementedError, IndexError, zlib.error):
             variables = scipy.io.loadmat(str(self.path), variable_names=["GT"])
         if "GT" not in variables or variables["GT"].ndim not in (2, 3):
-            raise GraphmodError(f"{self.path}: has no variable GT of shape (height, width, frames)")
+            raise InputError(f"{self.path}: has no variable GT of shape (height, width, frames)")
         masks = np.atleast_3d(variables["GT"])
         check_size(self.path, masks.shape, size)
         for number in numbers:

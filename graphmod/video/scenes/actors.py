@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from graphmod.video.scenes.textures import colour, texture
+from graphmod.video.scenes.textures import clouds, colour, texture
 
 SPRITE = 96
 """Side of the square in which an object is drawn before it is placed."""
+FEET = {"person": 92, "vehicle": 72, "animal": 84, "blob": 76}
+"""The row of the sprite on which each kind stands."""
 
 
 @dataclass(frozen=True)
@@ -54,9 +56,12 @@ def make_actor(rng: np.random.Generator, path: np.ndarray, moves: bool) -> Actor
     if kind in ("person", "vehicle"):  # Trousers, or a body below the windows.
         cut = rng.integers(42, 56)
         skin[cut:] += (colour(rng) - skin[cut:].mean((0, 1))).astype(np.float32) * rng.uniform(0, 1)
+    skin *= 1 + rng.uniform(0, 0.25) * clouds(rng, (SPRITE, SPRITE), rng.uniform(6, 30))[..., None]
     if kind == "vehicle":
-        roof, front, back = rng.integers(8, 38), rng.integers(8, 36), rng.integers(62, 90)
+        roof, front, back = rng.integers(2, 44), rng.integers(8, 36), rng.integers(62, 90)
         outline = np.array([(4, 66), (4, 46), (front - 4, 44), (front, roof), (back, roof), (92, 46), (92, 66)])
+        skin[roof + 6 : 42, front + 4 : back - 3] *= rng.uniform(0.1, 1)
+        skin[rng.integers(60, 68) :] *= rng.uniform(0.1, 0.7)
     else:
         angles = np.linspace(0, 2 * np.pi, 40, endpoint=False)
         radii = 1 + sum(rng.uniform(0, 0.5 / n) * np.cos(n * angles + rng.uniform(0, 7)) for n in range(2, 7))

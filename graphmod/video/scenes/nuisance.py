@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from graphmod.video.scenes.actors import SPRITE
+from graphmod.video.scenes.actors import FEET
 from graphmod.video.scenes.textures import clouds, colour, region
 
 
@@ -39,16 +39,15 @@ class Nuisance:
             self.current, self.wave_rate = rng.normal(0, (0.8, 0.3)), rng.uniform(0.05, 0.9)
             self.glint = np.float32(rng.choice([0, 0, 6]))
         self.depth = (self.grid[..., 1] / size[0] - 0.5 + 0.2 * clouds(rng, size, size[0] / 2)) * rng.uniform(0, 0.5)
-        # Shears the sprite about its feet.
-        lean, length = rng.normal(0, 0.7), rng.choice([-0.4, 0.3]) * rng.uniform(0.4, 1.3)
-        foot = 0.85 * SPRITE
-        cast = np.array([[1, lean, -lean * foot], [0, length, foot * (1 - length)], [0, 0, 1]])
-        self.sun, self.shade = cast if "shadows" in effects else None, np.float32(rng.uniform(0.1, 0.75))
+        lean, length = rng.normal(0, 0.7), rng.choice([-0.4, 0.3, 0.8]) * rng.uniform(0.4, 1.3)
+        self.sun, self.shade = (lean, length), rng.uniform(0.1, 0.8) * rng.uniform(0.9, 1, 3) * (1, 0.97, 0.93)
+        self.penumbra, self.underside = int(rng.choice([2, 4, 12])), (rng.normal(0, 6), rng.uniform(3, 14))
+        self.haze = np.float32(rng.uniform(0.4, 0.8) if "fog" in effects else 0)
         self.gain = 1 + rng.choice([0, 0.02, 0.12]) * np.sin(np.arange(count) * rng.uniform(0.02, 0.3))
         self.switch = int(count * rng.uniform(0.2, 0.8)) if "light" in effects else count
         self.lamp = np.exp(rng.choice([-1, 1]) * rng.uniform(0.15, 0.5) + 0.12 * clouds(rng, size, size[0] / 2))
         self.flakes, self.fall = rng.random((int(rng.uniform(30, 400)), 3)), rng.normal((0, 6), (3, 2))
-        self.noise = rng.uniform(4, 10) if "night" in effects else rng.uniform(0.3, 3)
+        self.noise = rng.uniform(4, 10) if "night" in effects else rng.uniform(0.3, 3) * (1 - self.haze)
         self.softness, self.quality = rng.uniform(0.3, 1.0), int(rng.uniform(45, 98))
         self.shutter = rng.choice([0, 0.25])
         self.caption = tuple((rng.uniform((0, 0.08), (0.5, 0.98)) * size[::-1]).astype(int).tolist())
@@ -75,6 +74,17 @@ class Nuisance:
             picture += ((swell + self.glint * np.maximum(swell - 1.7, 0)) * sample(self.water, where))[..., None]
         return picture
 
+    def shadows(self, kind: str) -> list[tuple[np.ndarray, np.ndarray, int]]:
+        """An object's shadows: a 3x3 matrix within the sprite, the share of each colour lost, and the blur."""
+        if "shadows" not in self.effects:
+            return []
+        (lean, length), foot = self.sun, FEET[kind]
+        cast = np.array([[1, lean, -lean * foot], [0, length, foot * (1 - length)], [0, 0, 1]])
+        below = np.array([[1, 0, self.underside[0]], [0, 0.6, 0.4 * foot + self.underside[1]], [0, 0, 1]])
+        if kind == "vehicle" and self.seed % 3:  # No light at all gets under a car.
+            return [(below, self.shade**0.3, 4)]
+        return [(cast, self.shade, self.penumbra)]
+
     def wake(self, picture: np.ndarray, to_frame: np.ndarray, path: np.ndarray) -> None:
         """Paint the foam or dust that trails an object along `path`."""
         height, layer = path[-1, 2], np.zeros(self.size, np.uint8)
@@ -89,6 +99,8 @@ class Nuisance:
         rng = np.random.default_rng([self.seed, index])
         if "rain" in self.effects or "snow" in self.effects:
             picture += self._weather(index)[..., None] * (235 - picture)
+        if self.haze:
+            picture += self.haze * (150 - picture)
         picture *= np.float32(self.gain[index] * (0.45 if "night" in self.effects else 1))
         if index >= self.switch:
             picture *= self.lamp[..., None].astype(np.float32)

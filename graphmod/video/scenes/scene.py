@@ -17,28 +17,31 @@ EFFECTS = {
     "pan": 0.2,
     "zoom": 0.12,
     "shake": 0.2,
-    "follow": 0.15,
+    "follow": 0.2,
     "sway": 0.3,
     "ripples": 0.3,
     "rain": 0.06,
     "snow": 0.1,
-    "shadows": 0.5,
+    "shadows": 0.6,
     "light": 0.2,
     "night": 0.12,
     "grey": 0.3,
     "caption": 0.12,
     "low-rate": 0.1,
     "tiny": 0.2,
-    "large": 0.2,
+    "large": 0.3,
     "stop": 0.3,
     "leave": 0.2,
     "slow": 0.2,
     "crowd": 0.12,
     "wakes": 0.08,
     "parallax": 0.3,
+    "fog": 0.15,
+    "glare": 0.25,
+    "cover": 0.04,
     "empty": 0.04,
 }
-"""Everything a scene can hold, and how often a random scene holds it."""
+"""Everything a scene can hold, and how often a hard random scene holds it."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,9 @@ class Scene:
     @classmethod
     def random(cls, seed: int, count: int = 60, size: tuple[int, int] = (180, 240)) -> "Scene":
         rng = np.random.default_rng([seed, 0])
-        return cls(seed, tuple(name for name, share in EFFECTS.items() if rng.random() < share), count, size)
+        hard = rng.choice([0.35, 0.7, 1.1])
+        shares = {name: share * hard for name, share in EFFECTS.items()} | {"shadows": EFFECTS["shadows"]}
+        return cls(seed, tuple(name for name, share in shares.items() if rng.random() < share), count, size)
 
     def sources(self) -> list[object]:
         return [self.seed, self.effects, self.count, self.size]
@@ -75,12 +80,15 @@ class Scene:
         to_frame = np.linalg.inv(world.views[index])
         for number, actor in enumerate(world.actors, 1):
             matrix = to_frame @ actor.placement(index)
+            if (np.abs(matrix[:2, 2]) > np.array(self.size[::-1]) + 3 * actor.path[index, 2] + 100).any():
+                continue
             silhouette = actor.silhouette(index)
             if actor.moves and "wakes" in self.effects:
                 world.nuisance.wake(picture, to_frame, actor.path[: index + 1])
-            if world.nuisance.sun is not None and (cast := self._place(matrix @ world.nuisance.sun, silhouette)):
-                window, (shade,) = cast
-                picture[window] *= 1 - world.nuisance.shade * cv2.blur(shade, (3, 3))[..., None] / 255
+            for cast, depth, softness in world.nuisance.shadows(actor.kind):
+                if shadow := self._place(matrix @ cast, cv2.blur(silhouette, (softness, softness))):
+                    window, (shade,) = shadow
+                    picture[window] *= 1 - shade[..., None] * (depth / 255)
             if placed := self._place(matrix, silhouette, actor.skin):
                 window, (alpha, skin) = placed
                 picture[window] += alpha[..., None] / 255 * (skin - picture[window])
@@ -121,15 +129,22 @@ class _World:
         height, width = scene.size
         self.tempo = self.rng.uniform(4, 10) if "low-rate" in scene.effects else 1.0
         self.ground = landscape(self.rng, (2 * height, 2 * width))
+        if "glare" in scene.effects:
+            self.ground = np.clip((self.ground - self.ground.mean()) * self.rng.uniform(1.5, 3) + 128, 5, 255)
         self.nuisance = Nuisance(self.rng, scene.effects, scene.size, scene.count, self.tempo, self.ground)
         self.views = self._camera()
         cast = self.rng.integers(1, 6) * (4 if "crowd" in scene.effects else 1) * max(1, scene.count // 150)
         movers = [self._mover(number) for number in range(0 if "empty" in scene.effects else min(cast, 200))]
         if movers and "follow" in scene.effects:
             lead = movers[0].path[:, :2]
-            self.views[:, :2, 2] += (lead - lead[scene.count // 2]) * self.rng.uniform(0.85, 1)
+            self.views[:, :2, 2] += (lead - lead[scene.count // 2]) * (1 - self.rng.uniform(0, min(0.15, 40 / np.ptp(lead, axis=0).max())))
         parked = [self._actor(np.zeros(scene.count), self._height(), None) for _ in range(self.rng.integers(0, 6))]
         self.actors = parked + movers
+        if "cover" in scene.effects:  # Things close to the lens that swing across most of the picture.
+            for _ in range(self.rng.integers(3, 9)):
+                swing = np.cos(np.arange(scene.count) * self.rng.uniform(0.05, 0.3) + self.rng.uniform(0, 7))
+                pace = swing * self.rng.uniform(3, 20)
+                self.actors.append(self._actor(pace, height * self.rng.uniform(0.5, 1.3), scene.count // 2))
 
     def _camera(self) -> np.ndarray:
         """Per frame, the 3x3 matrix from frame to world pixels."""
@@ -137,9 +152,9 @@ class _World:
         time = np.arange(self.scene.count) - self.scene.count / 2
         shift, scale, angle = np.zeros((len(time), 2)), np.ones(len(time)), np.zeros(len(time))
         if "pan" in effects:
-            shift += time[:, None] * rng.normal(0, (1.5, 0.4))
+            shift += time[:, None] * rng.normal(0, (1.5, 0.4)) * rng.choice([0.3, 1, 4])
         if "zoom" in effects:
-            scale = np.exp(rng.uniform(0.1, 0.5) * np.sin(time * rng.uniform(0.01, 0.05) + rng.uniform(0, 7)))
+            scale = np.exp(rng.uniform(0.1, 0.7) * np.sin(time * rng.uniform(0.005, 0.04) + rng.uniform(0, 7)))
         if "shake" in effects:
             wobble = sum(np.sin(time[:, None] * rng.uniform(0.1, 2.5, 3) + rng.uniform(0, 7, 3)) for _ in range(3))
             wobble = np.asarray(wobble) * np.exp(rng.uniform(-1.5, 1.8))
@@ -163,7 +178,7 @@ class _World:
             pace = np.maximum(pace / 4, 5 / count)
         when, time = int(rng.integers(count)), np.arange(count)
         if number == 0 and "follow" in effects:
-            when = count // 2
+            when, pace = count // 2, pace * rng.choice([1, 3])
         elif "stop" in effects and number % 2 == 0:
             when = int(count * rng.uniform(0.3, 0.7))
             pace *= 2 * ((time < when) | (time > when + count * rng.uniform(0.3, 0.8)))

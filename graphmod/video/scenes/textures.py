@@ -32,6 +32,13 @@ def texture(rng: np.random.Generator, size: tuple[int, int], shapes: int, contra
             cv2.ellipse(picture, shape, ink, -1, cv2.LINE_AA)
         else:
             cv2.fillConvexPoly(picture, cv2.boxPoints(shape).astype(np.int32), ink, cv2.LINE_AA)
+    if rng.random() < 0.3:  # Built things repeat: windows, fences, road markings.
+        ink, step = (base + contrast * (colour(rng) - base)).tolist(), rng.uniform(8, 45, 2)
+        extent, angle = tuple(step * rng.uniform(0.05, 0.7, 2) * rng.choice([1, 1, 4], 2)), rng.normal(0, 12)
+        corner = rng.uniform(0, 0.6, 2) * (width, height)
+        for column, row in np.ndindex(rng.integers(3, 20), rng.integers(1, 6)):
+            shape = (tuple(corner + step * (column, row + column * angle / 100)), extent, angle)
+            cv2.fillConvexPoly(picture, cv2.boxPoints(shape).astype(np.int32), ink, cv2.LINE_AA)
     grain = sum(clouds(rng, size, scale) * rng.uniform(0, 14) for scale in (1.5, 4, 12, 40))
     return picture + np.asarray(grain * contrast, np.float32)[..., None]
 

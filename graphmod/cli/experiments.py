@@ -1,0 +1,159 @@
+"""The researcher's commands."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import graphmod
+from graphmod.cli import options as o
+from graphmod.errors import GraphmodError, IncompleteError
+
+if TYPE_CHECKING:
+    from graphmod.api import RunResult
+
+app = typer.Typer()
+
+
+@app.command()
+def run(
+    datasets: o.Datasets,
+    output: Annotated[str | None, typer.Option("--output", "-o", metavar="WORK", help="The workspace.")] = None,
+    preset: o.Preset = None,
+    segmenter: o.Segmenter = None,
+    instances: o.Instances = None,
+    features: o.Features = None,
+    engine: o.Engine = None,
+    protocol: o.Protocol = None,
+    splits: o.Splits = None,
+    learners: o.Learners = None,
+    sampling: o.Sampling = None,
+    densities: o.Densities = None,
+    repetitions: o.Repetitions = None,
+    seed: o.Seed = None,
+    baselines: o.Baselines = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the solves and stop.")] = False,
+    ray: o.Ray = "local",
+    config: o.ConfigFile = None,
+    assignments: o.Set = None,
+) -> None:
+    """Go from videos to masks and their scores on unseen videos: nodes, graph, sweep and report."""
+    settings = o.settings(locals())
+    if dry_run:
+        from graphmod.present.console import print_plan
+
+        print_plan(graphmod.plan(datasets, **settings))
+        return
+    if output is None:
+        raise GraphmodError("-o WORK is missing: say where to write")
+    try:
+        _show(graphmod.run(datasets, output, ray=o.address(ray), **settings))
+    except IncompleteError as error:
+        if error.result:
+            _show(error.result)
+        raise
+
+
+@app.command()
+def nodes(
+    datasets: o.Datasets,
+    output: o.Output,
+    preset: o.Preset = None,
+    segmenter: o.Segmenter = None,
+    instances: o.Instances = None,
+    features: o.Features = None,
+    protocol: o.Protocol = None,
+    ray: o.Ray = "local",
+    config: o.ConfigFile = None,
+    assignments: o.Set = None,
+) -> None:
+    """Stage 1: cut frames into instances and describe them."""
+    graphmod.build_nodes(datasets, output, ray=o.address(ray), **o.settings(locals()))
+    print(f"Nodes: {output}/nodes")
+
+
+@app.command()
+def graph(
+    work: o.Work,
+    engine: o.Engine = None,
+    protocol: o.Protocol = None,
+    ray: o.Ray = "local",
+    config: o.ConfigFile = None,
+    assignments: o.Set = None,
+) -> None:
+    """Stage 2: join similar nodes."""
+    graphmod.build_graph(work, ray=o.address(ray), **o.settings(locals()))
+    print(f"Graph: {work}/graph")
+
+
+@app.command()
+def sweep(
+    work: o.Work,
+    protocol: o.Protocol = None,
+    splits: o.Splits = None,
+    learners: o.Learners = None,
+    sampling: o.Sampling = None,
+    densities: o.Densities = None,
+    repetitions: o.Repetitions = None,
+    seed: o.Seed = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the solves and stop.")] = False,
+    ray: o.Ray = "local",
+    config: o.ConfigFile = None,
+    assignments: o.Set = None,
+) -> None:
+    """Stage 3: solve every split, density and repetition, and write the chosen masks."""
+    settings = o.settings(locals())
+    if dry_run:
+        from graphmod.api import plan_sweep
+        from graphmod.present.console import print_plan
+
+        print_plan(plan_sweep(work, **settings))
+    else:
+        _show(graphmod.sweep(work, ray=o.address(ray), **settings))
+
+
+@app.command()
+def report(
+    work: o.Work,
+    baselines: o.Baselines = None,
+    ray: o.Ray = "local",
+    config: o.ConfigFile = None,
+    assignments: o.Set = None,
+) -> None:
+    """Stage 4: write the report page and its tables."""
+    print(f"Report: {graphmod.report(work, ray=o.address(ray), **o.settings(locals()))}")
+
+
+@app.command()
+def evaluate(dataset: str, masks: str, as_json: o.Json = False) -> None:
+    """Score a folder of masks with CDNet's seven metrics."""
+    from graphmod.present.console import print_metrics
+
+    metrics = graphmod.evaluate_masks(dataset, masks)
+    if as_json:
+        print(json.dumps(metrics))
+    else:
+        print_metrics(metrics)
+
+
+@app.command()
+def scenes(
+    output: Annotated[Path, typer.Option("--output", "-o", help="Where the dataset is written.")],
+    frames: Annotated[int, typer.Option(min=2, max=100_000, help="Frames per scene.")] = 60,
+    seed: Annotated[int, typer.Option(min=0, help="Chooses other scenes.")] = 0,
+) -> None:
+    """Generate a small dataset with exact truth."""
+    from graphmod.video.scenes.catalogue import write_demo
+
+    write_demo(output, frames, seed)
+    print(f"Scenes: {output}")
+
+
+def _show(result: "RunResult") -> None:
+    from graphmod.present.console import print_metrics
+
+    print_metrics(result.metrics, "Unseen videos, with each split's run chosen on validation nodes")
+    print(f"Masks: {result.masks}\nResults: {result.results}")
+    if result.report:
+        print(f"Report: {result.report}")

@@ -1,0 +1,30 @@
+"""The `graphmod` command. Heavy imports wait until a command runs, so that help is instant."""
+
+import os
+import sys
+
+import typer
+
+from graphmod.cli import experiments
+from graphmod.errors import GraphmodError
+
+app = typer.Typer(
+    help="Find the moving objects in videos.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(experiments.app)
+
+
+def main() -> None:
+    """Expected failures give one line each. Set GRAPHMOD_TRACEBACK=1 to see where they came from."""
+    try:
+        app(prog_name="graphmod")
+    except GraphmodError as error:
+        if os.environ.get("GRAPHMOD_TRACEBACK"):
+            raise
+        for line in str(error).splitlines():
+            print(f"error: {line}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,59 @@
+"""The runner that uses Ray. It starts Ray only once there is work for it."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from graphmod.config import ClusterConfig
+from graphmod.runner import Item, Result
+
+if TYPE_CHECKING:
+    from graphmod.cluster.pool import Pool
+
+
+class RayRunner(ExitStack):
+    """Use it in a `with` block. `address` is `local`, `auto` or a cluster's address."""
+
+    def __init__(self, address: str, config: ClusterConfig, log: Path) -> None:
+        super().__init__()
+        self._address, self._config, self._log = address, config, log
+        self._connected = False
+        self._pool: Pool | None = None
+
+    def map(self, job: Callable[[Item], Result], items: Iterable[Item], gpu: bool = False) -> Iterator[Result]:
+        items = iter(items)
+        if first := list(islice(items, 1)):
+            from graphmod.cluster.pool import Pool
+
+            shape = self.connect(gpu)
+            if self._pool is None or self._pool.shape != shape:
+                self._free_workers()
+                self._pool = Pool(shape, self._config, elastic=self._address != "local")
+            yield from self._pool.map(job, chain([first.pop()], items))
+
+    def trials(
+        self, job: Callable[[Item], None], items: Sequence[Item], done: Callable[[Item], Any], gpu: bool = False
+    ) -> None:
+        from graphmod.cluster.tune import run_trials
+
+        shape = self.connect(gpu)
+        self._free_workers()
+        run_trials(job, items, done, shape, self._config)
+
+    def connect(self, gpu: bool) -> dict[str, float]:
+        """Start or join Ray if that has not happened, and return the resources of one worker."""
+        from graphmod.cluster.pool import worker_shape
+        from graphmod.cluster.session import session
+
+        if not self._connected:
+            self.enter_context(session(self._address, self._log))
+            self.callback(self._free_workers)
+            self._connected = True
+        return worker_shape(gpu, self._config)
+
+    def _free_workers(self) -> None:
+        if self._pool:
+            self._pool.close()
+        self._pool = None

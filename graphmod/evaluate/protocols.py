@@ -1,0 +1,75 @@
+"""Which videos teach and which are tested, and the solves that follow."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from graphmod.config import Config
+from graphmod.errors import SplitError
+from graphmod.evaluate.cdnet import FOLD_OF, UCSD_TRAINING
+from graphmod.evaluate.splits import Split, read_splits, stem
+from graphmod.store.workspace import VideoRecord
+from graphmod.video.scenes.catalogue import GENERATED
+
+FOLDS = 4
+
+
+@dataclass(frozen=True)
+class Solve:
+    split: Split
+    learner: str
+    density: float
+    repetition: int
+
+
+def takes_part(video: VideoRecord, config: Config) -> bool:
+    """Whether a video belongs in the protocol's graph."""
+    if config.protocol != "ucsd" or config.splits:
+        return True
+    return video.ucsd or video.category.lower() in map(str.lower, (*UCSD_TRAINING, GENERATED))
+
+
+def make_splits(videos: Sequence[VideoRecord], config: Config) -> list[Split]:
+    """The protocol's splits of the videos that are present. Videos without truth share a last split."""
+    videos = [video for video in videos if takes_part(video, config)]
+    teachers = [video.name for video in videos if video.labelled]
+    scored = [video.name for video in videos if video.labelled and video.category != GENERATED]
+    unlabelled = {"unlabelled": [video.name for video in videos if not video.labelled]}
+    if config.splits:
+        splits = read_splits(config.splits, [video.name for video in videos], teachers)
+    else:
+        if config.protocol == "ucsd":
+            tests = {"ucsd": [video.name for video in videos if video.ucsd]}
+            if not tests["ucsd"]:
+                raise SplitError("protocol ucsd: none of the datasets is UCSD (JPEGS/ beside GT_matlab/)")
+        elif config.protocol == "graphbgs":
+            tests = {name: [name] for name in scored} | unlabelled
+        else:
+            tests = _folds(scored, config.seed) | unlabelled
+        splits = [Split.of(name, test, teachers) for name, test in tests.items() if test]
+    for split in splits:
+        if not split.train:
+            needed = f"CDNet's {', '.join(UCSD_TRAINING)}" if config.protocol == "ucsd" else "a dataset with truth"
+            raise SplitError(f"split {split.name}: no video with truth is left to learn from; add {needed}")
+    return splits
+
+
+def make_solves(videos: Sequence[VideoRecord], config: Config) -> list[Solve]:
+    repetitions = range(1, config.repetitions + 1)
+    grid = product(make_splits(videos, config), config.learners, sorted(config.densities), repetitions)
+    return [Solve(*point) for point in grid]
+
+
+def _folds(names: Sequence[str], seed: int) -> dict[str, list[str]]:
+    """CDNet's videos go to their published folds. Others are shuffled and dealt to the smallest fold."""
+    published = {stem(name): fold for name, fold in FOLD_OF.items()}
+    placed = {name: published[stem(name)] for name in names if stem(name) in published}
+    if len(placed) == len(names) and len(set(placed.values())) == 1:
+        placed = {}  # One fold would leave nothing to train on.
+    folds = [[name for name, fold in placed.items() if fold == number] for number in range(FOLDS)]
+    rest = [name for name in names if name not in placed]
+    for at in np.random.default_rng(seed).permutation(len(rest)):
+        min(folds, key=len).append(rest[at])
+    return {str(number): fold for number, fold in enumerate(folds, 1)}

@@ -1,0 +1,69 @@
+"""From node scores to pixels, and to exact pixel counts without drawing a mask.
+
+A region is the set of pixels covered by the same nodes. All its pixels are moving or static together, so a
+solve's counts are a sparse product with each region's moving and static pixels.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from graphmod.instances import Instance
+from graphmod.video.truth import MOVING, scored
+
+
+def ballots(scores: np.ndarray, combine: str) -> np.ndarray:
+    """What each node adds to the pixels it covers. A pixel is moving if its sum is positive.
+
+    In a `union` only moving nodes count. In a `vote` static nodes count against them. Whole numbers make the sum
+    the same in any order.
+    """
+    if combine == "union":
+        return (scores > 0).astype(np.int32)
+    return (np.sign(scores) * np.ceil(np.minimum(np.abs(scores), 1) * 1000)).astype(np.int32)
+
+
+def draw_mask(instances: Sequence[Instance], votes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """A frame's uint8 mask, 0 or 255, from its instances' `ballots`."""
+    mask = np.zeros(size, np.uint8)
+    for instance, vote in zip(instances, votes, strict=True):
+        if vote > 0:
+            against = [other for other, ballot in zip(instances, votes, strict=True) if ballot < 0]
+            keep = instance.mask
+            if any(instance.overlap(other) for other in against):
+                total = sum(ballot * other.within(instance.box) for other, ballot in zip(instances, votes, strict=True))
+                keep = keep & (total > 0)
+            mask[instance.window][keep] = 255
+    return mask
+
+
+def frame_regions(instances: Sequence[Instance], levels: np.ndarray) -> list[tuple[tuple[int, ...], int, int]]:
+    """A frame's regions as (covering instances, moving pixels, static pixels). The first is the uncovered one."""
+    ids, covers = np.zeros(levels.shape, np.int32), [()]
+    for number, instance in enumerate(instances):
+        window = ids[instance.window]
+        before = window[instance.mask]
+        touched = np.bincount(before) > 0
+        window[instance.mask] = (len(covers) - 1 + np.cumsum(touched))[before]
+        covers += [(*covers[region], number) for region in np.flatnonzero(touched)]
+    moving, valid, covered = levels == MOVING, scored(levels), ids > 0
+    hits, totals = (np.bincount(ids[pixels & covered], minlength=len(covers)) for pixels in (moving, valid))
+    hits[0], totals[0] = np.count_nonzero(moving) - hits.sum(), np.count_nonzero(valid) - totals.sum()
+    return [(covers[at], int(hits[at]), int(totals[at] - hits[at])) for at in range(len(covers)) if totals[at] or not at]
+
+
+@dataclass(frozen=True)
+class Regions:
+    """The regions of one video."""
+
+    cover: sp.csr_array
+    """(regions, nodes): 1 where a node covers a region."""
+    pixels: np.ndarray
+    """(regions, 2): moving and static pixels."""
+
+    def counts(self, votes: np.ndarray) -> np.ndarray:
+        """TP, FP, FN and TN, (solves, 4), for `ballots` of shape (nodes, solves)."""
+        said = ((self.cover @ votes > 0).T @ self.pixels.astype(np.float64)).astype(np.int64)
+        return np.hstack([said, self.pixels.sum(0) - said])

@@ -1,0 +1,74 @@
+"""A run of consecutive frames: what a segmenter and a feature set are given."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from graphmod.features.backdrop import SAMPLES, Backdrop, find_backdrops
+from graphmod.features.cues import CueMaker, Cues, frame_gap, margin, working_size
+from graphmod.video.frames import Frames, Size, Timeline
+
+
+@dataclass(frozen=True)
+class Motion:
+    """One frame's cues, and the proposer's log-odds that each pixel moves. Both have the working size."""
+
+    cues: Cues
+    odds: np.ndarray
+
+
+@dataclass
+class Clip:
+    """Iterate over it for uint8 RGB frames. It holds no truth."""
+
+    name: str
+    """The video's name."""
+    indices: range
+    """Which of the video's frames these are, counted from 0."""
+    frames: Frames
+    timeline: Timeline
+    backdrops: Callable[[], Sequence[Backdrop]]
+    _motions: dict[int, Motion] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return self.frames.read(self.timeline, self.indices)
+
+    @property
+    def size(self) -> Size:
+        return self.timeline.size
+
+    def motion(self, index: int) -> Motion:
+        """The motion evidence of a frame. The latest few are kept, so a segmenter and a feature set share them."""
+        from graphmod.features.proposer import propose  # Imports torch, which not every worker needs.
+
+        if index not in self._motions:
+            if len(self._motions) > 24:
+                del self._motions[next(iter(self._motions))]
+            cues = self._cues(index)
+            self._motions[index] = Motion(cues, propose(cues.planes))
+        return self._motions[index]
+
+    @cached_property
+    def _cues(self) -> CueMaker:
+        gap = frame_gap(self.timeline.rate)
+        span = range(max(0, self.indices.start - margin(gap)), min(self.timeline.count, self.indices.stop + margin(gap)))
+        frames = dict(zip(span, working_frames(self.frames, self.timeline, span), strict=True))
+        return CueMaker(frames.__getitem__, span, self.backdrops(), gap)
+
+
+def working_frames(frames: Frames, timeline: Timeline, indices: Sequence[int]) -> Iterator[np.ndarray]:
+    """YCrCb frames of the working size."""
+    for frame in frames.read(timeline, indices, working_size(timeline.size)):
+        yield cv2.cvtColor(frame, cv2.COLOR_RGB2YCrCb)
+
+
+def sample_backdrops(frames: Frames, timeline: Timeline, span: range) -> list[Backdrop]:
+    """The backdrops of a stretch of video, from evenly spaced frames."""
+    indices = np.unique(np.linspace(span[0], span[-1], SAMPLES).round().astype(int)).tolist()
+    return find_backdrops(list(working_frames(frames, timeline, indices)))

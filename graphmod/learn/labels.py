@@ -1,0 +1,31 @@
+"""The papers' rule for labelling a node from pixel truth."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from graphmod.instances import Instance
+from graphmod.video.truth import MOVING, OUTSIDE, UNKNOWN
+
+
+def label_instances(instances: Sequence[Instance], levels: np.ndarray | None) -> np.ndarray:
+    """int8 labels: 1 moving, -1 static, 0 where the truth says nothing about the node.
+
+    With mu the node's best IoU with one moving component and xi its share on moving pixels, a node is moving if
+    mu > .25, or mu > .05 and xi > .45, or mu > .02 and xi > .9. Pixels outside the ROI are not part of a node.
+    """
+    labels = np.zeros(len(instances), np.int8)
+    if levels is None or not instances:
+        return labels
+    count, objects = cv2.connectedComponents((levels == MOVING).view(np.uint8), connectivity=8)
+    areas = np.bincount(objects[levels == MOVING], minlength=count)[1:]
+    for at, instance in enumerate(instances):
+        seen = levels[instance.window]
+        inside = instance.mask & (seen != OUTSIDE)
+        if (inside & (seen != UNKNOWN)).any():
+            shared = np.bincount(objects[instance.window][inside], minlength=count)[1:]
+            area = np.count_nonzero(inside)
+            mu, xi = (shared / (area + areas - shared)).max(initial=0), shared.sum() / area
+            labels[at] = 1 if mu > 0.25 or (mu > 0.05 and xi > 0.45) or (mu > 0.02 and xi > 0.9) else -1
+    return labels

@@ -1,0 +1,48 @@
+"""Multiplying many columns by one sparse matrix, with DGL or torch."""
+
+import os
+import warnings
+from collections.abc import Callable
+from importlib.util import find_spec
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+
+from graphmod.errors import GraphmodError, import_extra
+
+Operator = Callable[[torch.Tensor], torch.Tensor]
+"""Maps a dense (columns of the matrix, anything) tensor to the matrix's product with it."""
+
+
+def shared_tensor(array: np.ndarray) -> torch.Tensor:
+    """A tensor over an array's memory, to be read only. Arrays that Ray shares between workers are not writable."""
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return torch.from_numpy(np.ascontiguousarray(array))
+
+
+def pick_backend(name: str, device: torch.device) -> str:
+    """`auto` is DGL where it is installed, except on a GPU, for which it has no working build."""
+    if name == "dgl" and device.type != "cpu":
+        raise GraphmodError("setting gcn.backend = 'dgl': DGL runs on the CPU only; set device to 'cpu'")
+    return name if name != "auto" else "dgl" if device.type == "cpu" and find_spec("dgl") else "torch"
+
+
+def operator(matrix: sp.csr_array, device: torch.device, backend: str = "torch") -> Operator:
+    """The product with `matrix`, in its own precision."""
+    index = np.int32 if matrix.nnz < 2**31 else np.int64
+    starts, columns, values = (
+        shared_tensor(np.asarray(array, dtype)).to(device)
+        for array, dtype in ((matrix.indptr, index), (matrix.indices, index), (matrix.data, None))
+    )
+    if backend == "dgl":
+        os.environ["DGLBACKEND"] = "pytorch"  # Otherwise DGL writes a config file into the user's home.
+        dgl = import_extra("dgl", "dgl")
+        edges = ("csc", (starts, columns, torch.empty(0, dtype=starts.dtype)))
+        block = dgl.create_block(edges, num_src_nodes=matrix.shape[1], num_dst_nodes=matrix.shape[0])
+        return lambda dense: dgl.ops.u_mul_e_sum(block, dense, values[:, None])
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # "Sparse CSR support is in beta."
+        sparse = torch.sparse_csr_tensor(starts, columns, values, matrix.shape, check_invariants=False)
+    if device.type == "cpu":  # The reducing kernel is several times faster than the plain one, but CPU-only.
+        return lambda dense: torch.sparse.mm(sparse, dense, "sum")
+    return lambda dense: sparse @ dense

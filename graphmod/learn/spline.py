@@ -1,0 +1,186 @@
+"""GraphBGS's variational spline.
+
+For each trial, find the z that equals the labels on the labelled nodes and minimises z' (L + epsilon I)^beta z,
+with L = D - W. The paper solves once per class and takes the larger; by linearity that is the sign of one solve
+with labels +1 and -1. With beta = 1 and epsilon = 0 this is harmonic label propagation.
+"""
+
+from functools import cached_property
+
+import numpy as np
+import scipy.fft
+import scipy.linalg
+import scipy.sparse as sp
+import torch
+from numpy.typing import ArrayLike
+from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
+
+from graphmod.device import pick_device
+from graphmod.errors import GraphmodError
+from graphmod.learn.propagation import Operator, operator
+
+DENSE_NODES = 1000
+"""Graphs of at most this many nodes use dense algebra: the closed form, if epsilon > 0."""
+BATCH = 64
+"""Trials that share one sparse product."""
+
+
+def solve_splines(
+    weights: sp.sparray | sp.spmatrix,
+    labels: ArrayLike,
+    epsilon: float = 0.2,
+    beta: float = 1.0,
+    *,
+    tolerance: float = 1e-6,
+    max_iterations: int = 10_000,
+    device: str = "cpu",
+) -> np.ndarray:
+    """Spread labels over a graph. Positive scores are moving; a component with no label scores 0, which is static.
+
+    Args:
+        weights: W, symmetric and non-negative, of shape (nodes, nodes).
+        labels: (nodes, trials) or (nodes,), holding 1 (moving), -1 (static) or 0 (unknown).
+        epsilon: At least 0. Larger values make scores fade faster away from the labels.
+        beta: Above 0. Larger values make scores smoother.
+        tolerance: The relative residual at which conjugate gradients stop.
+        max_iterations: Not converging within this many is an error.
+        device: `cpu`, `cuda` or `auto`.
+
+    Returns:
+        Signed scores of the labels' shape.
+    """
+    weights, labels = sp.csr_array(weights), np.asarray(labels)
+    if labels.ndim not in (1, 2) or weights.shape != (len(labels),) * 2:
+        raise ValueError(f"weights of shape {weights.shape} do not fit labels of shape {labels.shape}")
+    if not ((labels == 0) | (np.abs(labels) == 1)).all():
+        raise ValueError("labels must be 1 (moving), -1 (static) or 0 (unknown)")
+    if not (0 <= epsilon < np.inf and 0 < beta < np.inf):
+        raise ValueError(f"epsilon must be at least 0 and beta above 0, not {epsilon} and {beta}")
+    probe = np.random.default_rng(0).random(len(labels))
+    if not ((weights.data >= 0) & (weights.data < np.inf)).all() or not np.allclose(weights @ probe, probe @ weights):
+        raise ValueError("weights must be finite, non-negative and symmetric")
+    if not labels.size:
+        return np.zeros(labels.shape)
+    splines = Splines(weights, epsilon, beta)
+    return splines.solve(labels.reshape(len(labels), -1), pick_device(device), tolerance, max_iterations).reshape(labels.shape)
+
+
+class Splines:
+    """A graph made ready for many solves."""
+
+    def __init__(self, weights: sp.csr_array, epsilon: float, beta: float) -> None:
+        self.epsilon, self.beta = epsilon, beta
+        self.dense = weights.shape[0] <= DENSE_NODES
+        self.dtype = np.float32 if beta == 1 and epsilon >= 0.01 and not self.dense else np.float64
+        self.order = reverse_cuthill_mckee(weights, symmetric_mode=True)  # Neighbours close in memory multiply faster.
+        weights = weights[self.order]
+        weights.indices = np.argsort(self.order).astype(weights.indices.dtype)[weights.indices]
+        weights.has_sorted_indices = False
+        weights = weights.astype(self.dtype, copy=False)
+        weights.eliminate_zeros()
+        self.shifted = sp.diags_array(weights.sum(1) + self.dtype(epsilon), format="csr") - weights
+
+    def solve(self, labels: np.ndarray, device: torch.device, tolerance: float = 1e-6, max_iterations: int = 10_000) -> np.ndarray:
+        """Scores for labels of shape (nodes, trials)."""
+        scores = np.empty(labels.shape, self.dtype)
+        for first in range(0, labels.shape[1], BATCH):
+            batch = labels[self.order, first : first + BATCH].astype(self.dtype)
+            if self.dense and self.epsilon > 0:
+                solved = np.column_stack([self._closed_form(trial) for trial in batch.T])
+            else:
+                solved = self._iterate(torch.from_numpy(batch).to(device), tolerance, max_iterations)
+            scores[self.order, first : first + BATCH] = solved
+        return scores
+
+    def _closed_form(self, labels: np.ndarray) -> np.ndarray:
+        """The paper's Equation 7, rearranged as z_U = -Q_UU^-1 Q_US y so that nothing is inverted twice."""
+        free, scores = labels == 0, labels.copy()
+        try:
+            factor = scipy.linalg.cho_factor(self._power[np.ix_(free, free)])
+        except np.linalg.LinAlgError as error:
+            raise GraphmodError(f"the spline did not converge: {self._advice}") from error
+        scores[free] = -scipy.linalg.cho_solve(factor, self._power[free] @ labels)
+        return scores
+
+    def _iterate(self, labels: torch.Tensor, tolerance: float, max_iterations: int) -> np.ndarray:
+        """Conjugate gradients with a Jacobi preconditioner, all trials at once, each with its own step sizes."""
+        free, scores = (labels == 0).to(labels.dtype), labels.clone()
+        diagonal = self.shifted.diagonal() ** self.beta
+        inverse = torch.from_numpy(1 / np.where(diagonal > 0, diagonal, 1)).to(labels.device)[:, None]
+        apply = self._operator(labels.device)
+        residual = apply(labels).mul_(free).neg_()
+        direction, scaled, work = residual * inverse, torch.empty_like(labels), torch.empty_like(labels)
+        energy = torch.mul(residual, direction, out=work).sum(0)
+        goal = energy * tolerance**2
+        for _ in range(max_iterations):
+            active = energy > goal
+            if not active.any():
+                break
+            image = apply(direction).mul_(free)
+            step = torch.where(active, energy / torch.mul(direction, image, out=work).sum(0), 0)
+            scores.addcmul_(direction, step)
+            residual.addcmul_(image, step, value=-1)
+            torch.mul(residual, inverse, out=scaled)
+            previous, energy = energy, torch.mul(residual, scaled, out=work).sum(0)
+            torch.addcmul(scaled, direction, torch.where(active, energy / previous, 0), out=direction)
+        if not (energy <= goal).all():
+            raise GraphmodError(f"the spline did not converge in {max_iterations} iterations: {self._advice}")
+        return scores.cpu().numpy()
+
+    @property
+    def _advice(self) -> str:
+        return f"raise epsilon (now {self.epsilon}) or lower beta (now {self.beta})"
+
+    @cached_property
+    def _components(self) -> np.ndarray:
+        return connected_components(self.shifted, directed=False)[1]
+
+    @cached_property
+    def _power(self) -> np.ndarray:
+        """Q = (L + epsilon I)^beta as a dense matrix."""
+        if self.beta % 1 == 0:
+            return np.linalg.matrix_power(self.shifted.toarray(), int(self.beta))
+        values, vectors = np.linalg.eigh(self.shifted.toarray())
+        values[values < 1e-13 * values[-1]] = 0
+        power = (vectors * values**self.beta) @ vectors.T
+        return power * (self._components[:, None] == self._components)  # Rounding must not join components.
+
+    def _operator(self, device: torch.device) -> Operator:
+        """The product with Q."""
+        if self.dense:
+            return torch.from_numpy(self._power).to(device).matmul
+        once = operator(self.shifted, device)
+        root = self._root(once, device) if self.beta % 1 else None
+
+        def apply(dense: torch.Tensor) -> torch.Tensor:
+            for _ in range(int(self.beta)):
+                dense = once(dense)
+            return root(dense) if root else dense
+
+        return apply
+
+    def _root(self, once: Operator, device: torch.device) -> Operator:
+        """The product with the fractional part of the power, as a Chebyshev polynomial over the spectrum.
+
+        No polynomial follows x^fraction down to 0, so the null space (each component's mean) is handled exactly and
+        other eigenvalues under a millionth of the largest are approximated only roughly.
+        """
+        fraction, high = self.beta % 1, 2 * float(self.shifted.diagonal().max()) + 1e-12
+        low = max(self.epsilon, 1e-6 * high)
+        terms = int(6 * (high / low) ** 0.5) + 8
+        points = np.cos(np.pi * (np.arange(terms) + 0.5) / terms) * (high - low) / 2 + (high + low) / 2
+        coefficients = (scipy.fft.dct(points**fraction) / terms).tolist()
+        component = torch.from_numpy(self._components).long().to(device)
+        sizes = torch.bincount(component)[:, None]
+
+        def root(dense: torch.Tensor) -> torch.Tensor:
+            mean = (dense.new_zeros(len(sizes), dense.shape[1]).index_add_(0, component, dense) / sizes)[component]
+            before, term = None, dense - mean
+            total = term * (coefficients[0] / 2) + mean * self.epsilon**fraction
+            for coefficient in coefficients[1:]:
+                mapped = once(term).mul_(2 / (high - low)).sub_(term, alpha=(high + low) / (high - low))
+                before, term = term, mapped if before is None else mapped.mul_(2).sub_(before)
+                total.add_(term, alpha=coefficient)
+            return total
+
+        return root

@@ -1,0 +1,78 @@
+"""The unit of work: one chunk of one video, from frames to its node and region tables."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from graphmod.config import Config
+from graphmod.evaluate.regions import frame_regions
+from graphmod.features.sets import describe
+from graphmod.instances import Instance
+from graphmod.learn.labels import label_instances
+from graphmod.pipeline.survey import Survey
+from graphmod.segment.base import Segmenter, arguments, checked, segmenter_class
+from graphmod.store.files import is_whole, read_table, write_table
+from graphmod.store.fingerprint import fingerprint
+from graphmod.store.nodes import by_frame
+from graphmod.store.schemas import INSTANCES, NODES, REGIONS, to_lists
+from graphmod.store.workspace import Chunk
+from graphmod.video.truth import read_roi
+
+
+@dataclass
+class ChunkMaker:
+    """Does only what is missing: new features reuse the instances, and new truth reuses the features."""
+
+    config: Config
+    segmenter_key: str
+
+    @cached_property
+    def segmenter(self) -> Segmenter:
+        return segmenter_class(self.config.segmenter)(**arguments(self.config))
+
+    def instances_key(self, survey: Survey, indices: range) -> str:
+        return fingerprint(survey.key, survey.video.name, survey.video.roi, self.segmenter_key, indices)
+
+    def plan(self, survey: Survey, indices: range, truth_key: str) -> Chunk:
+        key = fingerprint(self.instances_key(survey, indices), self.config.features)
+        return Chunk(start=indices.start, stop=indices.stop, key=key, truth_key=truth_key)
+
+    def make(self, survey: Survey, chunk: Chunk) -> None:
+        video, indices = survey.video, chunk.indices
+        path = survey.paths.table("nodes", video.name, chunk)
+        earlier = next(filter(is_whole, path.parent.glob(f"{chunk.start + 1:06}-{chunk.key}-*.parquet")), None)
+        table = read_table(earlier) if earlier else self._unlabelled(survey, indices)
+        labels, regions = np.zeros(len(table), np.int8), {}
+        if video.truth:
+            frames = zip(by_frame(table, indices), video.read_truth(survey.timeline, indices), strict=True)
+            for (rows, instances), levels in frames:
+                labels[rows] = label_instances(instances, levels)
+                for cover, *pixels in frame_regions(instances, levels) if levels is not None else ():
+                    nodes = tuple(rows.start + at for at in cover)
+                    regions[nodes] = np.add(regions.get(nodes, 0), pixels)
+        moving, static = np.array(list(regions.values()), np.int64).reshape(-1, 2).T
+        write_table(survey.paths.table("regions", video.name, chunk), pa.table([list(regions), moving, static], schema=REGIONS))
+        write_table(path, table.set_column(NODES.get_field_index("label"), NODES.field("label"), pa.array(labels)))
+
+    def _unlabelled(self, survey: Survey, indices: range) -> pa.Table:
+        clip, kept = survey.clip(indices), survey.paths.cached("instances", self.instances_key(survey, indices))
+        found: Iterable[Sequence[Instance]]
+        if cached := is_whole(kept):
+            found = (instances for _, instances in by_frame(read_table(kept), indices))
+        else:
+            found = checked(self.segmenter, clip, read_roi(survey.video.roi, clip.size))
+        rows, features, steps = [], [], []
+        described = describe(self.config.features, clip, found, survey.median)
+        for index, (instances, values, step) in zip(indices, described, strict=True):
+            rows += [{"frame": index + 1, **instance.to_row()} for instance in instances]
+            features.append(values)
+            steps.append(step)
+        table = pa.Table.from_pylist(rows, INSTANCES)
+        if not cached:
+            write_table(kept, table)
+        step_column = pa.FixedSizeListArray.from_arrays(np.concatenate(steps).ravel(), 4)
+        columns = [*table.columns, step_column, to_lists(np.concatenate(features)), np.zeros(len(rows), np.int8)]
+        return pa.table([[clip.name] * len(rows), *columns], schema=NODES)

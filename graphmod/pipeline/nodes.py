@@ -1,0 +1,131 @@
+"""Stage 1: videos in, node tables out."""
+
+import re
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from graphmod.errors import IncompleteError, InputError
+from graphmod.pipeline.chunk import ChunkMaker
+from graphmod.pipeline.survey import CHUNK, Survey
+from graphmod.present.progress import progress
+from graphmod.runner import Runner
+from graphmod.segment.base import sources, wants_device
+from graphmod.store.files import is_whole
+from graphmod.store.fingerprint import fingerprint
+from graphmod.store.workspace import Chunk, VideoRecord, Workspace
+from graphmod.video.dataset import Video
+from graphmod.video.frames import Timeline
+
+_TABLE_NAME = re.compile(r"\d{6,}-[0-9a-f]{16}-[0-9a-f]{16}\.parquet")
+
+
+class Task(NamedTuple):
+    video: str
+    part: str
+    """`timeline`, `median`, `backdrops` or `nodes`."""
+    chunk: Chunk | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.chunk.indices) if self.chunk else 1
+
+
+@dataclass
+class NodeJob:
+    surveys: dict[str, Survey]
+    maker: ChunkMaker
+
+    def __call__(self, task: Task) -> tuple[Task, str | None]:
+        """The task, and why its video cannot be used, if so."""
+        survey = self.surveys[task.video]
+        try:
+            if task.chunk is None:
+                _ = survey.timeline
+            elif task.part == "median":
+                survey.median()
+            elif task.part == "backdrops":
+                survey.backdrops(task.chunk.start)
+            else:
+                self.maker.make(survey, task.chunk)
+        except InputError as error:
+            return task, str(error)
+        return task, None
+
+
+def record_of(video: Video) -> VideoRecord:
+    return VideoRecord(name=video.name, category=video.category, labelled=video.truth is not None, ucsd=video.ucsd)
+
+
+def every_frame(timeline: Timeline) -> range:
+    return range(timeline.count)
+
+
+def build_nodes(
+    workspace: Workspace,
+    videos: Sequence[Video],
+    runner: Runner,
+    wanted: Callable[[Timeline], range] = every_frame,
+) -> None:
+    """Make the node tables that are missing. A video that cannot be read is recorded and left out."""
+    config, paths, manifest = workspace.config, workspace.paths, workspace.manifest
+    maker = ChunkMaker(config, fingerprint(sources(config)))
+    job = NodeJob({video.name: Survey.of(video, paths) for video in videos}, maker)
+    failures: dict[str, str] = {}
+    started = time.perf_counter()
+
+    def work(label: str, tasks: list[Task], gpu: bool = False) -> None:
+        with progress(label, sum(task.size for task in tasks)) as advance:
+            for task, failure in runner.map(job, (task for task in tasks if task.video not in failures), gpu):
+                advance(task.size)
+                if failure:
+                    failures[task.video] = min(failure, failures.get(task.video, failure))
+
+    work("Opening videos", [Task(name, "timeline") for name, s in job.surveys.items() if not is_whole(s.file("timeline"))])
+    records = [_plan(survey, maker, wanted) for name, survey in job.surveys.items() if name not in failures]
+    missing = [
+        Task(record.name, "nodes", chunk)
+        for record in records
+        for chunk in record.chunks
+        if not all(is_whole(paths.table(kind, record.name, chunk)) for kind in ("nodes", "regions"))
+    ]
+    key = fingerprint(records)
+    if missing or not workspace.is_current("nodes", key) or failures != manifest.failures:
+        manifest.videos, manifest.failures = records, failures
+        with workspace.stage("nodes", key, started):
+            work("Backgrounds", _preparations(job, missing, config.features))
+            work("Nodes", missing, bool(missing) and wants_device(config) and config.device != "cpu")
+            manifest.videos = [record for record in records if record.name not in failures]
+            manifest.failures = dict(sorted(failures.items()))
+        _remove_stale(workspace, records)
+    if not manifest.videos:
+        raise IncompleteError(manifest.failures)
+
+
+def _plan(survey: Survey, maker: ChunkMaker, wanted: Callable[[Timeline], range]) -> VideoRecord:
+    video, frames = survey.video, wanted(survey.timeline)
+    truth_key = fingerprint(video.truth and video.truth.sources())
+    starts = range(frames.start // CHUNK * CHUNK, frames.stop, CHUNK)
+    chunks = [maker.plan(survey, range(max(at, frames.start), min(at + CHUNK, frames.stop)), truth_key) for at in starts]
+    return record_of(video).model_copy(update={"key": survey.key, "size": survey.timeline.size, "chunks": chunks})
+
+
+def _preparations(job: NodeJob, missing: Sequence[Task], features: str) -> list[Task]:
+    """The backgrounds that these chunks need and that are not there yet, each once."""
+    needed = {
+        job.surveys[task.video].file(part, task.chunk.start): task._replace(part=part)
+        for part in (["median", "backdrops"] if features == "paper" else ["backdrops"])
+        for task in missing
+        if task.chunk
+    }
+    return [task for path, task in needed.items() if not is_whole(path)]
+
+
+def _remove_stale(workspace: Workspace, records: Sequence[VideoRecord]) -> None:
+    """Leave only current tables in nodes/ and regions/, so that either folder can be read as one dataset."""
+    for kind in ("nodes", "regions"):
+        current = {workspace.paths.table(kind, record.name, chunk) for record in records for chunk in record.chunks}
+        for path in list((workspace.paths.root / kind).rglob("*.parquet")):
+            if _TABLE_NAME.fullmatch(path.name) and path not in current:
+                path.unlink()

@@ -1,0 +1,106 @@
+"""Stage 3: solve the protocol's splits, densities and repetitions, and keep each split's best run."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse as sp
+
+from graphmod.config import Config
+from graphmod.evaluate.metrics import Counts, summarise
+from graphmod.evaluate.protocols import make_solves
+from graphmod.evaluate.regions import Regions
+from graphmod.evaluate.sampling import Sampler
+from graphmod.pipeline.graph import graph_videos, load_vectors, load_weights, spans_of
+from graphmod.pipeline.masks import write_masks
+from graphmod.pipeline.trials import BATCHES, Learners, Trial, TrialJob, merit
+from graphmod.present.progress import progress
+from graphmod.runner import Runner
+from graphmod.store.files import count_rows, is_whole, read_arrays, read_table, write_table
+from graphmod.store.fingerprint import fingerprint
+from graphmod.store.nodes import read_columns, write_scores
+from graphmod.store.schemas import RESULTS
+from graphmod.store.workspace import Layout, VideoRecord, Workspace
+
+
+def load_regions(paths: Layout, video: VideoRecord) -> Regions:
+    covers, pixels = [], []
+    for chunk in video.chunks:
+        table = read_table(paths.table("regions", video.name, chunk))
+        lists, nodes = table["nodes"].combine_chunks(), count_rows(paths.table("nodes", video.name, chunk))
+        members, starts = lists.flatten().to_numpy(), np.r_[0, np.cumsum(lists.value_lengths().to_numpy())]
+        covers.append(sp.csr_array((np.ones(len(members), np.int32), members, starts), (len(table), nodes)))
+        pixels.append(np.c_[table["moving"].to_numpy(), table["static"].to_numpy()])
+    return Regions(sp.block_diag(covers, format="csr"), np.concatenate(pixels))
+
+
+def load_sampler(workspace: Workspace, videos: Sequence[VideoRecord], config: Config) -> Sampler:
+    table = pa.concat_tables(read_columns(workspace.paths, video, ["frame", "label"]) for video in videos)
+    return Sampler(table["label"].to_numpy(), table["frame"].to_numpy(), spans_of(workspace, videos), config)
+
+
+def plan_trials(workspace: Workspace, videos: Sequence[VideoRecord]) -> list[Trial]:
+    """Batches never mix splits, so no rounding in one split's scores can depend on its test videos' truth."""
+    config, trials = workspace.config, []
+    truths = {video.name: [chunk.truth_key for chunk in video.chunks[:1]] for video in videos}
+    shared = [workspace.manifest.stages["graph"].key, config.sampling, config.validation, config.seed, config.combine]
+    categories = {video.name: video.category for video in videos}
+    for (split, learner), group in groupby(make_solves(videos, config), lambda solve: (solve.split, solve.learner)):
+        solves, size = tuple(group), BATCHES[learner]
+        inputs = [shared, getattr(config, learner), config.device]
+        inputs.append([(name, categories[name], truths[name]) for name in (*split.test, *split.train)])
+        for batch in (solves[first : first + size] for first in range(0, len(solves), size)):
+            points = [(solve.density, solve.repetition) for solve in batch]
+            trials.append(Trial(fingerprint(inputs, split, learner, points), batch))
+    return trials
+
+
+def run_sweep(workspace: Workspace, runner: Runner) -> None:
+    paths, videos = workspace.paths, graph_videos(workspace)
+    trials = plan_trials(workspace, videos)
+    key = fingerprint([trial.key for trial in trials])
+    if not (workspace.is_current("sweep", key) and is_whole(paths.results) and is_whole(paths.scores)):
+        with workspace.stage("sweep", key):
+            kinds = ("scores", "results")
+            missing = [trial for trial in trials if not all(is_whole(paths.cached(kind, trial.key)) for kind in kinds)]
+            if missing:
+                _solve(workspace, videos, missing, runner)
+            _choose(workspace, videos, trials)
+    write_masks(workspace, key, runner)
+
+
+def _solve(workspace: Workspace, videos: Sequence[VideoRecord], trials: list[Trial], runner: Runner) -> None:
+    sampler, names = load_sampler(workspace, videos, workspace.config), {trial.solves[0].learner for trial in trials}
+    weights = load_weights(workspace, len(sampler.labels))
+    vectors = load_vectors(workspace, videos)[0] if "gcn" in names else None
+    learners = Learners.of(sampler, weights, vectors, "spline" in names)
+    del weights, vectors
+    regions = {video.name: load_regions(workspace.paths, video) for video in videos}
+    job = TrialJob(learners, regions, {video.name: video.category for video in videos}, workspace.paths)
+    with progress("Solves", sum(len(trial.solves) for trial in trials)) as advance:
+        slowest_first = sorted(trials, key=lambda trial: trial.solves[0].learner != "gcn")
+        runner.trials(job, slowest_first, lambda trial: advance(len(trial.solves)), sampler.config.device != "cpu")
+
+
+def _choose(workspace: Workspace, videos: Sequence[VideoRecord], trials: Sequence[Trial]) -> None:
+    """Join the trials' rows. A video's masks come from the best run of the first split that tests it."""
+    rows: list[dict[str, Any]] = []
+    scores: dict[str, np.ndarray] = {}
+    for split, group in groupby(trials, lambda trial: trial.solves[0].split):
+        tables = {trial.key: read_table(workspace.paths.cached("results", trial.key)).to_pylist() for trial in group}
+        best = max(tables, key=lambda key: max(map(merit, tables[key])))
+        for key, table in tables.items():
+            rows += [row | {"chosen": row["chosen"] and key == best and row["video"] not in scores} for row in table]
+        kept = read_arrays(workspace.paths.cached("scores", best))
+        scores = {video: kept[str(at)] for at, video in enumerate(split.test)} | scores
+    write_table(workspace.paths.results, pa.Table.from_pylist(rows, RESULTS))
+    write_scores(workspace.paths, scores)
+
+
+def chosen_summary(workspace: Workspace) -> dict[str, Any]:
+    """The metrics of the masks that were written, in the form of `evaluate_masks`."""
+    rows = [row for row in read_table(workspace.paths.results).to_pylist() if row["chosen"] and row["tp"] is not None]
+    rows.sort(key=lambda row: row["video"])
+    return summarise((row["video"], row["category"], Counts(*(row[name] for name in Counts._fields))) for row in rows)

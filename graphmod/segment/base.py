@@ -1,0 +1,86 @@
+"""What a segmenter is, how one is found by name, and what its output must satisfy."""
+
+import inspect
+import os
+import pkgutil
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from graphmod.config import Config
+from graphmod.errors import GraphmodError
+from graphmod.features.clip import Clip
+from graphmod.instances import Instance
+
+MAX_INSTANCES = 2000
+"""Most instances in one frame."""
+BUILT_IN = {
+    "motion": "graphmod.segment.motion:MotionSegmenter",
+    "sam": "graphmod.segment.sam:SamSegmenter",
+    "detectron2": "graphmod.segment.mask_rcnn:Detectron2Segmenter",
+    "coco": "graphmod.segment.coco:CocoInstances",
+    "png": "graphmod.segment.pngs:PngInstances",
+}
+
+
+class Segmenter(Protocol):
+    """Built once per worker from `segmenter_options`. It also gets `device` if it has such a parameter."""
+
+    def segment(self, clip: Clip) -> Iterable[Sequence[Instance]]:
+        """The instances of each frame of the clip, in order."""
+
+
+def segmenter_class(name: str) -> type[Segmenter]:
+    target = BUILT_IN.get(name.lower(), name)
+    if ":" not in target and "." not in target:
+        raise GraphmodError(f"setting segmenter = {name!r}: expected {', '.join(BUILT_IN)} or module:Class")
+    if name.lower() not in BUILT_IN and (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)
+    try:
+        return pkgutil.resolve_name(target)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise GraphmodError(f"setting segmenter = {name!r}: cannot import it: {error}") from error
+
+
+def wants_device(config: Config) -> bool:
+    return "device" in inspect.signature(segmenter_class(config.segmenter)).parameters
+
+
+def arguments(config: Config) -> dict[str, Any]:
+    """The segmenter's keyword arguments, checked against its signature."""
+    given = ({"device": config.device} if wants_device(config) else {}) | config.segmenter_options
+    try:
+        inspect.signature(segmenter_class(config.segmenter)).bind(**given)
+    except TypeError as error:
+        raise GraphmodError(f"setting segmenter_options: segmenter {config.segmenter}: {error}") from error
+    return given
+
+
+def sources(config: Config) -> list[object]:
+    """All that decides a segmenter's output: its settings, the files that they name, and a user's own code."""
+    arguments(config)
+    texts = [value for value in config.segmenter_options.values() if isinstance(value, str) and value]
+    files = [Path(text).absolute() for text in texts if os.path.exists(text)]  # noqa: PTH110 (never raises)
+    if config.segmenter.lower() not in BUILT_IN:
+        files.append(Path(inspect.getfile(segmenter_class(config.segmenter))))
+    return [config.segmenter, config.segmenter_options, files]
+
+
+def checked(segmenter: Segmenter, clip: Clip, roi: np.ndarray | None) -> Iterator[list[Instance]]:
+    """The segmenter's instances for each frame, without empty ones and those wholly outside the ROI."""
+    frames, (height, width) = iter(segmenter.segment(clip)), clip.size
+    for index in clip.indices:
+        where, instances = f"{clip.name}, frame {index + 1}: {type(segmenter).__name__}", next(frames, None)
+        if instances is None:
+            raise GraphmodError(f"{where} gave nothing; it must give a list for every frame, even an empty one")
+        kept = [instance for instance in instances if instance.mask.any()]
+        if len(kept) > MAX_INSTANCES:
+            raise GraphmodError(f"{where} gave {len(kept)} instances, above the limit of {MAX_INSTANCES} a frame")
+        for instance in kept:
+            left, top, right, bottom = instance.box
+            if min(left, top) < 0 or right > width or bottom > height:
+                raise GraphmodError(f"{where} gave the box {instance.box}, outside the {width}x{height} frame")
+        yield [instance for instance in kept if roi is None or roi[instance.window][instance.mask].any()]

@@ -1,0 +1,29 @@
+"""Instances from motion alone: the blobs that the proposer finds. It needs no download and no GPU."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from graphmod.features.clip import Clip
+from graphmod.instances import Instance, components
+
+_LEAST_AREA, _MOST_BLOBS = 6, 100
+_LIKELY, _POSSIBLE = 0.0, -1.5
+
+
+def blobs(odds: np.ndarray) -> list[Instance]:
+    """Disjoint blobs of a log-odds image: the likely ones, and faint ones that the graph may yet accept."""
+    found = components(odds > _LIKELY, _LEAST_AREA)
+    for faint in components(odds > _POSSIBLE, 3 * _LEAST_AREA):
+        if np.count_nonzero(odds[faint.window][faint.mask] > _LIKELY) < _LEAST_AREA:
+            found.append(faint)
+    found = sorted(found, key=lambda blob: -blob.area)[:_MOST_BLOBS]
+    return [replace(blob, score=float(1 / (1 + np.exp(-odds[blob.window][blob.mask].mean())))) for blob in found]
+
+
+class MotionSegmenter:
+    def segment(self, clip: Clip) -> Iterator[list[Instance]]:
+        for index in clip.indices:
+            odds = clip.motion(index).odds
+            yield [blob.rescaled(odds.shape, clip.size) for blob in blobs(odds)]

@@ -1,0 +1,62 @@
+"""Node and region tables as arrays."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+
+from graphmod.instances import Instance
+from graphmod.store.files import count_rows, read_table, write_table
+from graphmod.store.schemas import SCORES, to_matrix
+from graphmod.store.workspace import Chunk, Layout, VideoRecord
+
+INSTANCE_COLUMNS = ["frame", "box", "mask", "score", "class"]
+
+
+@dataclass(frozen=True)
+class Nodes:
+    """Consecutive nodes of one video."""
+
+    frames: np.ndarray
+    boxes: np.ndarray
+    steps: np.ndarray
+    features: np.ndarray
+
+    @classmethod
+    def join(cls, parts: Sequence["Nodes"]) -> "Nodes":
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+
+def read_nodes(paths: Layout, video: str, chunk: Chunk, width: int) -> Nodes:
+    table = read_table(paths.table("nodes", video, chunk), ["frame", "box", "step", "features"])
+    matrices = (to_matrix(table[name], size) for name, size in (("box", 4), ("step", 4), ("features", width)))
+    return Nodes(table["frame"].to_numpy(), *matrices)
+
+
+def read_columns(paths: Layout, video: VideoRecord, columns: Sequence[str]) -> pa.Table:
+    """Some columns of all of a video's nodes."""
+    return pa.concat_tables(read_table(paths.table("nodes", video.name, chunk), columns) for chunk in video.chunks)
+
+
+def by_frame(table: pa.Table, indices: range) -> Iterable[tuple[slice, list[Instance]]]:
+    """For each frame at `indices`, its rows of a table and their instances."""
+    edges = np.searchsorted(table["frame"].to_numpy(), np.arange(indices.start, indices.stop + 1) + 1).tolist()
+    rows = table.select(["box", "mask", "score", "class"]).slice(edges[0], edges[-1] - edges[0]).to_pylist()
+    for start, stop in pairwise(edges):
+        yield slice(start, stop), [Instance.from_row(row) for row in rows[start - edges[0] : stop - edges[0]]]
+
+
+def count_nodes(paths: Layout, video: VideoRecord) -> int:
+    return sum(count_rows(paths.table("nodes", video.name, chunk)) for chunk in video.chunks)
+
+
+def write_scores(paths: Layout, scores: Mapping[str, np.ndarray]) -> None:
+    write_table(paths.scores, pa.table([list(scores), list(scores.values())], schema=SCORES))
+
+
+def read_scores(paths: Layout) -> dict[str, np.ndarray]:
+    """The node scores behind each video's masks."""
+    table = read_table(paths.scores)
+    return {video.as_py(): scores.values.to_numpy() for video, scores in zip(*table.columns, strict=True)}
