@@ -2,7 +2,7 @@
 PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 
-.PHONY: demo test lint schemas
+.PHONY: demo test lint schemas detectron2
 
 demo: .venv/.installed
 	$(BIN)/graphmod scenes -o demo/scenes
@@ -23,4 +23,18 @@ schemas: .venv/.installed
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[all]'
+	touch $@
+
+# detectron2 is not on PyPI. conda-forge has it for Python 3.12; use `make detectron2 BUILD=cuda` for a GPU.
+CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
+BUILD ?= cpu
+
+detectron2: .venv-detectron2/.installed
+
+.venv-detectron2/.installed: pyproject.toml
+	@test -n "$(CONDA)" || { echo "make detectron2 needs micromamba, mamba or conda on PATH" >&2; exit 1; }
+	test -x .venv-detectron2/bin/python || $(CONDA) create --yes --quiet --prefix "$(CURDIR)/.venv-detectron2" \
+		--override-channels --channel conda-forge python=3.12 'detectron2=0.6=$(BUILD)*' 'setuptools<82' pip
+	.venv-detectron2/bin/python -m pip install --quiet --editable . pytest
+	.venv-detectron2/bin/python -m pip install --quiet --no-deps resnest==0.0.6b20230402
 	touch $@

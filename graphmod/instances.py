@@ -102,3 +102,11 @@ def components(mask: np.ndarray, least_area: int = 1) -> list[Instance]:
         x, y, width, height = stats[label, :4].tolist()
         found.append(Instance((x, y, x + width, y + height), labels[y : y + height, x : x + width] == label))
     return found
+
+
+def box_iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """IoU of every pair of (left, top, right, bottom) rows."""
+    sides = np.minimum(first[:, None, 2:], second[:, 2:]) - np.maximum(first[:, None, :2], second[:, :2])
+    shared = np.maximum(sides, 0).prod(2)
+    areas = [(boxes[:, 2:] - boxes[:, :2]).prod(1) for boxes in (first, second)]
+    return shared / (areas[0][:, None] + areas[1] - shared)

@@ -1,5 +1,6 @@
 """Run a sweep's trials under Ray Tune."""
 
+import logging
 import os
 import tempfile
 import time
@@ -74,7 +75,12 @@ def fit(
     """Run a Tuner quietly, calling `heard` with each result. `options` go to its TuneConfig."""
     watch = _Watch(heard, shape, config)
     # Trials keep no checkpoints, so Tune's own folder need not be shared between nodes.
-    with tempfile.TemporaryDirectory(prefix="graphmod-tune-") as folder, patch.dict(os.environ, _QUIET):
+    with (
+        tempfile.TemporaryDirectory(prefix="graphmod-tune-") as folder,
+        patch.dict(os.environ, _QUIET),
+        # It looks for the files of the loggers that are turned off.
+        patch.object(logging.getLogger("ray.tune.analysis.experiment_analysis"), "disabled", True),
+    ):
         tuner = tune.Tuner(
             tune.with_resources(trainable, tune.PlacementGroupFactory([shape])),
             param_space=space,

@@ -1,6 +1,5 @@
 """Score a folder of masks against a dataset's truth."""
 
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
 from pathlib import Path
@@ -11,6 +10,7 @@ from graphmod.evaluate.metrics import Counts, summarise
 from graphmod.runner import cores
 from graphmod.video.dataset import Video, find_videos
 from graphmod.video.images import check_size, numbered_images, read_levels
+from graphmod.video.names import folder_of
 
 
 def evaluate_masks(dataset: str | PathLike[str], masks: str | PathLike[str]) -> dict[str, Any]:
@@ -23,18 +23,9 @@ def evaluate_masks(dataset: str | PathLike[str], masks: str | PathLike[str]) -> 
         raise GraphmodError(f"{dataset}: no video in it has ground truth")
     if not root.is_dir():
         raise GraphmodError(f"{root}: no such folder")
-    stems = Counter(Path(video.name).name for video in videos)
-
-    def folder(video: Video) -> Path:
-        stem = Path(video.name).name
-        places = [root / video.name, root / video.category / stem, *([root / stem] if stems[stem] == 1 else [])]
-        found = next((place for place in places if place.is_dir()), root if len(videos) == 1 else None)
-        if found is None:
-            raise GraphmodError(f"{places[0]}: no such folder, so {video.name} has no masks")
-        return found
-
+    names = [video.name for video in videos]
     with ThreadPoolExecutor(cores()) as pool:
-        counts = list(pool.map(_count, videos, [folder(video) for video in videos]))
+        counts = list(pool.map(_count, videos, [folder_of(root, name, names) for name in names]))
     return summarise((video.name, video.category, total) for video, total in zip(videos, counts, strict=True) if any(total))
 
 

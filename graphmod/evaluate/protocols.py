@@ -9,8 +9,9 @@ import numpy as np
 from graphmod.config import Config
 from graphmod.errors import SplitError
 from graphmod.evaluate.cdnet import FOLD_OF, UCSD_TRAINING
-from graphmod.evaluate.splits import Split, read_splits, stem
+from graphmod.evaluate.splits import Split, read_splits
 from graphmod.store.workspace import VideoRecord
+from graphmod.video.names import stem
 from graphmod.video.scenes.catalogue import GENERATED
 
 FOLDS = 4

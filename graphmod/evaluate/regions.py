@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
+from graphmod.evaluate.metrics import Counts
 from graphmod.instances import Instance
 from graphmod.video.truth import MOVING, scored
 
@@ -67,3 +68,14 @@ class Regions:
         """TP, FP, FN and TN, (solves, 4), for `ballots` of shape (nodes, solves)."""
         said = ((self.cover @ votes > 0).T @ self.pixels.astype(np.float64)).astype(np.int64)
         return np.hstack([said, self.pixels.sum(0) - said])
+
+    @property
+    def node_pixels(self) -> np.ndarray:
+        """(nodes, 2): the moving and static pixels under each node."""
+        return self.cover.T @ self.pixels
+
+    def ceiling(self) -> float:
+        """The F of keeping the nodes that lie mostly on moving pixels, at the share that suits this video best."""
+        moving, static = self.node_pixels.T
+        keep = moving[:, None] > np.linspace(0.1, 0.9, 17) * (moving + static)[:, None]
+        return max(Counts(*row).metrics()["f_measure"] for row in self.counts(keep.astype(np.int32)).tolist())

@@ -1,7 +1,6 @@
 """A split of videos into tested and teaching ones, and users' files of them."""
 
 import csv
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 from graphmod.config import read_yaml
 from graphmod.errors import GraphmodError, reading
 from graphmod.evaluate.cdnet import FOLD_OF
+from graphmod.video.names import best_matches
 
 
 @dataclass(frozen=True)
@@ -23,15 +23,6 @@ class Split:
         """Test on `test`, and learn from all other `teachers`."""
         test = set(test)
         return cls(name, tuple(sorted(test)), tuple(sorted(set(teachers) - test)))
-
-
-def stem(name: str) -> str:
-    """A video's name without folders or letter case."""
-    return _parts(name)[-1]
-
-
-def _parts(name: str) -> list[str]:
-    return re.split(r"\s*[/\\]\s*", name.strip().strip("/\\").casefold())
 
 
 def read_splits(path: Path, present: Sequence[str], teachers: Sequence[str]) -> list[Split]:
@@ -70,15 +61,12 @@ def _find(path: Path, names: Any, present: Sequence[str]) -> set[str]:
     names = [names] if isinstance(names, str) else names
     if not isinstance(names, list) or not all(isinstance(name, str | int) for name in names):
         raise GraphmodError(f"{path}: a split's videos must be a list of names")
-    found, known = set(), {video: _parts(video) for video in present}
+    found = set()
     for name in map(str, names):
-        wanted = _parts(name)
-        matches = [video for video, parts in known.items() if parts == wanted] or [
-            video for video, parts in known.items() if parts[-len(wanted) :] == wanted[-len(parts) :]
-        ]
+        matches = best_matches(name, present)
         if len(matches) > 1:
             raise GraphmodError(f"{path}: {name!r} could be {matches[0]} or {matches[1]}; give its folder too")
-        if not matches and not any(_parts(video)[-len(wanted) :] == wanted for video in FOLD_OF):
+        if not matches and not best_matches(name, FOLD_OF):
             raise GraphmodError(f"{path}: there is no video named {name!r} in the datasets")
         found.update(matches)
     return found

@@ -29,9 +29,9 @@ REACH = 4
 _ROOT = np.rint(np.sign(np.arange(-255, 256)) * np.sqrt(np.abs(np.arange(-255, 256))) * 7.9).astype(np.int8)
 
 
-def working_size(size: Size) -> Size:
+def working_size(size: Size, pixels: int = WORKING_PIXELS) -> Size:
     """The size at which cues are computed: large frames shrink, and sides are even and at least 64 pixels."""
-    scale = min(1.0, (WORKING_PIXELS / (size[0] * size[1])) ** 0.5)
+    scale = min(1.0, (pixels / (size[0] * size[1])) ** 0.5)
     return max(64, 2 * round(size[0] * scale / 2)), max(64, 2 * round(size[1] * scale / 2))
 
 

@@ -20,9 +20,12 @@ NAMES = (
     *("odds", "share_likely", "share_sure", "share_possible", "darker", "gain_spread", "likeness"),
     *("outline", "outline_over_backdrop", "detail_over_backdrop", "contrast", "flow_apart", "flow_coherence"),
     *("size", "fill", "aspect", "roundness", "at_border", "camera_speed", "score", "named", "mover"),
+    *("unnamed", "remainder"),
 )
 """The columns. A ring is the band just outside the mask."""
-_MOVERS = {
+UNNAMED, REMAINDER = "object", "remainder"
+"""The classes of an object that only its motion revealed, and of what objects leave of a motion blob."""
+MOVERS = {
     *("person", "bicycle", "car", "motorcycle", "airplane", "bus", "train", "truck", "boat"),
     *("bird", "cat", "dog", "horse", "sheep", "cow", "elephant", "bear", "zebra", "giraffe"),
 }
@@ -49,7 +52,7 @@ def invariant_features(instances: Sequence[Instance], motion: Motion, size: Size
         x, y = (left + right) / 2, (top + bottom) / 2
         camera_x, camera_y = (cues.camera[:2] @ (x, y, 1)).tolist()
         step[:] = scale * (camera_x - x, camera_y - y, flow_x / cues.gap, flow_y / cues.gap)
-        row[-9:] = (
+        row[-11:] = (
             math.log(area / (height * width)),
             area / instance.mask.size,
             math.log((right - left) / (bottom - top)),
@@ -57,8 +60,10 @@ def invariant_features(instances: Sequence[Instance], motion: Motion, size: Size
             left < 2 or top < 2 or right > width - 2 or bottom > height - 2,
             math.log1p(math.hypot(camera_x - x, camera_y - y) * cues.gap),
             given.score,
-            bool(given.category),
-            given.category in _MOVERS,
+            given.category not in ("", UNNAMED, REMAINDER),
+            given.category in MOVERS,
+            given.category == UNNAMED,
+            given.category == REMAINDER,
         )
     return features, steps
 

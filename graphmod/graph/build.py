@@ -6,7 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphmod.graph.history import with_history
-from graphmod.graph.tracks import box_iou, follow, frame_slices, track_ids
+from graphmod.graph.tracks import follow, frame_slices, track_ids
+from graphmod.instances import box_iou
 from graphmod.store.nodes import Nodes
 
 _OVERLAP = 0.4

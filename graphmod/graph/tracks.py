@@ -5,17 +5,11 @@ from itertools import pairwise
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from graphmod.instances import box_iou
+
 PATIENCE = 5
 """Frames for which a track waits for its object to be seen again."""
 _LEAST_IOU = 0.2
-
-
-def box_iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """IoU of every pair of (left, top, right, bottom) rows."""
-    sides = np.minimum(first[:, None, 2:], second[:, 2:]) - np.maximum(first[:, None, :2], second[:, :2])
-    shared = np.maximum(sides, 0).prod(2)
-    areas = [(boxes[:, 2:] - boxes[:, :2]).prod(1) for boxes in (first, second)]
-    return shared / (areas[0][:, None] + areas[1] - shared)
 
 
 def frame_slices(frames: np.ndarray) -> list[slice]:

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from graphmod.config import Config
+from graphmod.errors import GraphmodError, InputError
 from graphmod.evaluate.regions import frame_regions
 from graphmod.features.sets import describe
 from graphmod.instances import Instance
@@ -28,10 +29,14 @@ class ChunkMaker:
 
     config: Config
     segmenter_key: str
+    videos: Sequence[str]
 
     @cached_property
     def segmenter(self) -> Segmenter:
-        return segmenter_class(self.config.segmenter)(**arguments(self.config))
+        try:
+            return segmenter_class(self.config.segmenter)(**arguments(self.config, self.videos))
+        except InputError as error:  # No one video is at fault, so this ends the run.
+            raise GraphmodError(str(error)) from error
 
     def instances_key(self, survey: Survey, indices: range) -> str:
         return fingerprint(survey.key, survey.video.name, survey.video.roi, self.segmenter_key, indices)

@@ -70,7 +70,7 @@ def build_nodes(
 ) -> None:
     """Make the node tables that are missing. A video that cannot be read is recorded and left out."""
     config, paths, manifest = workspace.config, workspace.paths, workspace.manifest
-    maker = ChunkMaker(config, fingerprint(sources(config)))
+    maker = ChunkMaker(config, fingerprint(sources(config)), [video.name for video in videos])
     job = NodeJob({video.name: Survey.of(video, paths) for video in videos}, maker)
     failures: dict[str, str] = {}
     started = time.perf_counter()

@@ -27,7 +27,9 @@ BUILT_IN = {
 
 
 class Segmenter(Protocol):
-    """Built once per worker from `segmenter_options`. It also gets `device` if it has such a parameter."""
+    """Built once per worker from `segmenter_options`. It also gets `device` and `videos` (all their names)
+    if it has such parameters.
+    """
 
     def segment(self, clip: Clip) -> Iterable[Sequence[Instance]]:
         """The instances of each frame of the clip, in order."""
@@ -49,11 +51,12 @@ def wants_device(config: Config) -> bool:
     return "device" in inspect.signature(segmenter_class(config.segmenter)).parameters
 
 
-def arguments(config: Config) -> dict[str, Any]:
+def arguments(config: Config, videos: Sequence[str] = ()) -> dict[str, Any]:
     """The segmenter's keyword arguments, checked against its signature."""
-    given = ({"device": config.device} if wants_device(config) else {}) | config.segmenter_options
+    signature, offered = inspect.signature(segmenter_class(config.segmenter)), {"device": config.device, "videos": videos}
+    given = {name: value for name, value in offered.items() if name in signature.parameters} | config.segmenter_options
     try:
-        inspect.signature(segmenter_class(config.segmenter)).bind(**given)
+        signature.bind(**given)
     except TypeError as error:
         raise GraphmodError(f"setting segmenter_options: segmenter {config.segmenter}: {error}") from error
     return given

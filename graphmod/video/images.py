@@ -58,12 +58,14 @@ def check_size(source: object, found: tuple[int, ...], expected: tuple[int, ...]
         )
 
 
-def read_image(path: Path) -> np.ndarray:
-    """The upright pixels: (height, width) for grey of any depth, else uint8 RGB. Palettes are looked up."""
+def read_image(path: Path, indices: bool = False) -> np.ndarray:
+    """The upright pixels: (height, width) for grey of any depth, else uint8 RGB. A palette is looked up
+    unless `indices` are wanted.
+    """
     with reading(path, "the image", SyntaxError, Image.DecompressionBombError), Image.open(path) as image:
         check_pixels(path, image.height, image.width)
         ImageOps.exif_transpose(image, in_place=True)
-        if image.mode in ("L", "RGB", "F") or image.mode.startswith("I"):
+        if image.mode in ("L", "RGB", "F") or image.mode.startswith("I") or (indices and image.mode == "P"):
             return np.asarray(image)
         return np.asarray(image.convert("L" if image.mode in ("1", "LA") else "RGB"))
 

@@ -21,6 +21,9 @@ class Truth(Protocol):
     def sources(self) -> list[object]:
         """The files or values that decide the truth, for fingerprints."""
 
+    def covers(self, number: int) -> bool:
+        """Whether the frame may have truth. It is answered without reading any."""
+
     def read(self, numbers: Sequence[int], size: tuple[int, int]) -> Iterator[np.ndarray | None]:
         """For each frame number, its uint8 levels of shape `size`, or None where it has no truth."""
 
@@ -66,6 +69,9 @@ class ImageTruth:
     def sources(self) -> list[object]:
         return [self.roi, *(self.folder / name for name in self.names.values())]
 
+    def covers(self, number: int) -> bool:
+        return number in self.names
+
     def read(self, numbers: Sequence[int], size: tuple[int, int]) -> Iterator[np.ndarray | None]:
         roi = read_roi(self.roi, size)
         for number in numbers:
@@ -88,6 +94,9 @@ class MatTruth:
 
     def sources(self) -> list[object]:
         return [self.path]
+
+    def covers(self, number: int) -> bool:
+        return True
 
     def read(self, numbers: Sequence[int], size: tuple[int, int]) -> Iterator[np.ndarray | None]:
         with reading(self.path, "the truth", scipy.io.matlab.MatReadError, NotImplementedError, IndexError, zlib.error):

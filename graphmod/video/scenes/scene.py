@@ -205,5 +205,8 @@ class SceneTruth:
     def sources(self) -> list[object]:
         return self.scene.sources()
 
+    def covers(self, number: int) -> bool:
+        return True
+
     def read(self, numbers: Sequence[int], size: tuple[int, int]) -> Iterator[np.ndarray | None]:
         return (self.scene.moving(self.scene.render(number - 1)[1]) for number in numbers)
