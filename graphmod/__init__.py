@@ -7,16 +7,22 @@ from typing import Any
 _EXPORTS = {
     "Config": "graphmod.config",
     "GraphmodError": "graphmod.errors",
+    "IncompleteError": "graphmod.errors",
     "Instance": "graphmod.instances",
     "build_graph": "graphmod.api",
     "build_nodes": "graphmod.api",
+    "detect": "graphmod.detection.detect",
     "evaluate_masks": "graphmod.evaluate.masks",
     "nearest_neighbors": "graphmod.graph.neighbors",
     "plan": "graphmod.api",
     "report": "graphmod.api",
     "run": "graphmod.api",
     "solve_splines": "graphmod.learn.spline",
+    "status": "graphmod.pipeline.status",
+    "trainable": "graphmod.tuning",
+    "tune": "graphmod.tuning",
     "sweep": "graphmod.api",
+    "train": "graphmod.detection.train",
 }
 __all__ = list(_EXPORTS)
 

@@ -7,19 +7,21 @@ from pathlib import Path
 from typing import Any
 
 from graphmod.config import Config, merge, resolve
-from graphmod.errors import IncompleteError, SplitError
+from graphmod.errors import GraphmodError, IncompleteError, SplitError
 from graphmod.evaluate.protocols import Solve, make_solves, takes_part
 from graphmod.pipeline import graph as graph_stage
 from graphmod.pipeline import nodes as nodes_stage
 from graphmod.pipeline import sweep as sweep_stage
-from graphmod.pipeline.opening import Paths, Place, as_paths, opened
+from graphmod.pipeline.opening import opened
 from graphmod.pipeline.report import write_report
+from graphmod.places import Place, Places, place, places
 from graphmod.runner import Runner
 from graphmod.store.workspace import Workspace
 from graphmod.video.dataset import Video, find_videos
 from graphmod.video.scenes.catalogue import training_scene
 
 FALLBACK_SCENES = 24
+_SEEN = "setting proposer: scores on unseen videos need `generated`, the one proposer that has seen no real video"
 
 
 @dataclass(frozen=True)
@@ -31,16 +33,16 @@ class RunResult:
     report: Path | None = None
 
 
-def experiment_videos(datasets: Paths, config: Config) -> list[Video]:
+def experiment_videos(datasets: Places, config: Config) -> list[Video]:
     """The protocol's videos. Generated scenes join them if asked for, or if leaving one out would leave no truth."""
-    videos = [video for video in find_videos(as_paths(datasets)) if takes_part(nodes_stage.record_of(video), config)]
+    videos = [video for video in find_videos(places(datasets)) if takes_part(nodes_stage.record_of(video), config)]
     scenes = config.scenes
     if scenes is None:
         scenes = FALLBACK_SCENES if sum(video.truth is not None for video in videos) < 2 else 0
     return videos + [training_scene(number) for number in range(scenes)]
 
 
-def plan(datasets: Paths, **settings: Any) -> list[Solve]:
+def plan(datasets: Places, **settings: Any) -> list[Solve]:
     """The solves that `run` would do. Nothing is decoded or written."""
     config = resolve(settings)
     return make_solves([nodes_stage.record_of(video) for video in experiment_videos(datasets, config)], config)
@@ -48,17 +50,19 @@ def plan(datasets: Paths, **settings: Any) -> list[Solve]:
 
 def plan_sweep(work: Place, **settings: Any) -> list[Solve]:
     """The solves that `sweep` would do."""
-    manifest = Workspace(Path(work)).manifest
+    manifest = Workspace(place(work, changing=True)).manifest
     return make_solves(manifest.videos, resolve(merge(manifest.settings, settings)))
 
 
-def run(datasets: Paths, work: Place, *, ray: str | None = "local", **settings: Any) -> RunResult:
+def run(datasets: Places, work: Place, *, ray: str = "local", **settings: Any) -> RunResult:
     """All four stages. Whatever `work` already holds for these inputs and settings is reused.
 
-    `ray` is `local`, a cluster's address, or None to work in this process. If some videos cannot be read, the rest
+    `ray` is `local`, a cluster's address, or `off` to work in this process. If some videos cannot be read, the rest
     are finished and `IncompleteError` is raised.
     """
     config = resolve(settings)
+    if config.proposer != "generated":
+        raise GraphmodError(_SEEN)
     videos = experiment_videos(datasets, config)
     make_solves([nodes_stage.record_of(video) for video in videos], config)  # Bad splits fail before the long part.
     with opened(work, ray, settings, datasets) as (workspace, runner):
@@ -69,7 +73,7 @@ def run(datasets: Paths, work: Place, *, ray: str | None = "local", **settings: 
         return _complete(workspace, _result(workspace, workspace.paths.report))
 
 
-def build_nodes(datasets: Paths, work: Place, *, ray: str | None = "local", **settings: Any) -> None:
+def build_nodes(datasets: Places, work: Place, *, ray: str = "local", **settings: Any) -> None:
     """Stage 1. The settings are stored in `work` for the later stages."""
     videos = experiment_videos(datasets, resolve(settings))
     with opened(work, ray, settings, datasets) as (workspace, runner):
@@ -77,20 +81,20 @@ def build_nodes(datasets: Paths, work: Place, *, ray: str | None = "local", **se
         _complete(workspace, None)
 
 
-def build_graph(work: Place, *, ray: str | None = "local", **settings: Any) -> None:
+def build_graph(work: Place, *, ray: str = "local", **settings: Any) -> None:
     """Stage 2. Settings given here replace the stored ones."""
     with opened(work, ray, settings) as (workspace, runner):
         graph_stage.build_graph(workspace, runner)
 
 
-def sweep(work: Place, *, ray: str | None = "local", **settings: Any) -> RunResult:
+def sweep(work: Place, *, ray: str = "local", **settings: Any) -> RunResult:
     """Stage 3, after stage 2 if that is out of date."""
     with opened(work, ray, settings) as (workspace, runner):
         _sweep(workspace, runner)
         return _result(workspace, None)
 
 
-def report(work: Place, *, ray: str | None = "local", **settings: Any) -> Path:
+def report(work: Place, *, ray: str = "local", **settings: Any) -> Path:
     """Stage 4, after stages 2 and 3 if they are out of date. Returns the page's path."""
     with opened(work, ray, settings) as (workspace, runner):
         _sweep(workspace, runner)
@@ -99,6 +103,8 @@ def report(work: Place, *, ray: str | None = "local", **settings: Any) -> Path:
 
 
 def _sweep(workspace: Workspace, runner: Runner) -> None:
+    if workspace.config.proposer != "generated":
+        raise GraphmodError(_SEEN)
     graph_stage.build_graph(workspace, runner)
     sweep_stage.run_sweep(workspace, runner)
 

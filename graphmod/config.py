@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -93,6 +93,12 @@ class ClusterConfig(_Section):
     """Seconds to wait for a first worker to be placed before that is an error."""
 
 
+class Tuned(_Section):
+    test: tuple[str, ...]
+    """The videos that took no part in choosing these settings."""
+    settings: dict[Literal["learners", "graph", "gcn", "spline"], Any]
+
+
 class Config(_Section):
     """Settings of a run."""
 
@@ -102,13 +108,13 @@ class Config(_Section):
     """A built-in segmenter's name, or `module:Class` for your own."""
     segmenter_options: dict[str, Any] = {}
     """Keyword arguments of the segmenter."""
+    proposer: str = "generated"
+    """The motion proposer: `generated`, `tuned` (which has seen real videos, so sweeps refuse it) or an ONNX file."""
     features: Annotated[Literal["invariant", "paper"], AnyCase] = "invariant"
     """The feature set."""
     scenes: int | None = Field(None, ge=0, le=1000)
     """Generated scenes that lend their labels. By default 24 if fewer than two videos have truth, else none."""
     graph: GraphConfig = GraphConfig()
-    combine: Annotated[Literal["union", "vote"], AnyCase] = "union"
-    """A pixel moves if any moving node covers it, or if the scores of the nodes that cover it sum above 0."""
 
     protocol: Annotated[Literal["folds", "graphmod-net", "graphbgs", "ucsd"], AnyCase] = "folds"
     """How videos are split, and a set of defaults for the five settings below `splits`."""
@@ -134,11 +140,22 @@ class Config(_Section):
     device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = "auto"
     """Where networks and learners run. `auto` takes a GPU if there is one."""
     cluster: ClusterConfig = ClusterConfig()
+    per_split: tuple[Tuned, ...] = ()
+    """Written by `graphmod tune`: each split's own best settings."""
+
+    def for_split(self, test: Collection[str]) -> Config:
+        """The settings for testing on these videos: ones that were not tuned on any of them."""
+        for tuned in self.per_split:
+            if set(test) <= set(tuned.test):
+                return resolve(merge(self.model_dump(), {str(name): value for name, value in tuned.settings.items()}))
+        if seen := set(test).intersection(name for tuned in self.per_split for name in tuned.test):
+            raise GraphmodError(f"setting per_split: was tuned with {min(seen)} under other splits; run `tune` again")
+        return self
 
 
 PRESETS: dict[str, dict[str, Any]] = {
     "fast": {},
-    "accurate": {"segmenter": "sam", "combine": "vote"},
+    "accurate": {"segmenter": "sam"},
     "paper": {"segmenter": "detectron2", "features": "paper"},
 }
 
@@ -166,6 +183,12 @@ def merge(*layers: Mapping[str, Any]) -> dict[str, Any]:
             elif value is not None:
                 merged[name] = value
     return merged
+
+
+def setting(name: str, value: Any) -> dict[str, Any]:
+    """One setting as a layer for `merge`. `gcn.width` names `width` in the section `gcn`."""
+    section, _, inner = name.partition(".")
+    return {section: {inner: value} if inner else value}
 
 
 def resolve(settings: Mapping[str, Any]) -> Config:

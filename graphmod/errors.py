@@ -1,5 +1,6 @@
 """The one error that users are meant to read."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
@@ -34,6 +35,7 @@ def reading(source: object, what: str, *failures: type[BaseException]) -> Iterat
         yield
     except (OSError, ValueError, *failures) as error:
         cause = getattr(error, "strerror", None) or " ".join(str(error).split()) or type(error).__name__
+        cause = re.sub(r" <[^>]*>$", "", cause)  # Pillow ends with the file object.
         raise InputError(f"{source}: cannot read {what}: {cause}") from error
 
 

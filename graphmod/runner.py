@@ -14,7 +14,9 @@ class Runner(Protocol):
     def map(self, job: Callable[[Item], Result], items: Iterable[Item], gpu: bool = False) -> Iterable[Result]:
         """`job(item)` for every item, in any order. With `gpu`, workers get a GPU if there are any."""
 
-    def trials(self, job: Callable[[Item], None], items: Sequence[Item], done: Callable[[Item], Any], gpu: bool = False) -> None:
+    def trials(
+        self, job: Callable[[Item], None], items: Sequence[Item], done: Callable[[Item], Any], gpu: bool = False
+    ) -> None:
         """Run the trials of an experiment, which store their own results, and call `done` after each."""
 
 
@@ -24,7 +26,9 @@ class InProcess:
     def map(self, job: Callable[[Item], Result], items: Iterable[Item], gpu: bool = False) -> Iterable[Result]:
         return map(job, items)
 
-    def trials(self, job: Callable[[Item], None], items: Sequence[Item], done: Callable[[Item], Any], gpu: bool = False) -> None:
+    def trials(
+        self, job: Callable[[Item], None], items: Sequence[Item], done: Callable[[Item], Any], gpu: bool = False
+    ) -> None:
         for item in items:
             job(item)
             done(item)

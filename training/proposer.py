@@ -1,24 +1,18 @@
-"""Train the proposer on generated scenes: `python -m training.proposer SCRATCH`."""
+"""Train the proposer on generated scenes, and tune it on real videos."""
 
-import copy
-import multiprocessing
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
-import typer
 from rich.progress import track
-from safetensors.torch import save_file
 from torch import nn
 from torch.nn import functional as F
-from torch.nn.utils import fuse_conv_bn_eval
 
 from graphmod.features.cues import PLANES
-from graphmod.features.proposer import WEIGHTS, Proposer
-from training.examples import PER_SCENE, SIZE, scene_examples
+from training.examples import SIZE
+from training.network import Proposer, export, restore
 
-FIRST_SEED = 1_000_000
-"""Far from the seeds of the scenes that the demo, the tests and the node classifiers use."""
 CROP = (128, 160)
 _SWAPS = {"early": "late", "before": "after", "long_before": "long_after"}
 _SWAPS |= {second: first for first, second in _SWAPS.items()}
@@ -26,25 +20,11 @@ _REVERSED = [PLANES.index(_SWAPS.get(name, name)) for name in PLANES]
 _FLOW = [PLANES.index("flow_x"), PLANES.index("flow_y")]
 
 
-def load_examples(scratch: Path, scenes: int, workers: int) -> np.ndarray:
-    path = scratch / f"examples-{scenes}.npy"
-    if not path.exists():
-        scratch.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(".partial")
-        table = np.lib.format.open_memmap(partial, "w+", np.int8, (scenes, PER_SCENE, *SIZE, len(PLANES) + 1))
-        with multiprocessing.get_context("spawn").Pool(workers) as pool:
-            made = pool.imap(scene_examples, range(FIRST_SEED, FIRST_SEED + scenes))
-            for number, examples in enumerate(track(made, "Scenes", scenes)):
-                table[number] = examples
-        partial.rename(path)
-    return np.load(path, mmap_mode="r").reshape(-1, *SIZE, len(PLANES) + 1)
-
-
-def draw_batch(examples: np.ndarray, rng: np.random.Generator, size: int) -> tuple[torch.Tensor, torch.Tensor]:
-    """Random crops, the whole batch mirrored or played backwards at random."""
-    corners = rng.integers(0, np.subtract(SIZE, CROP) + 1, (size, 2))
-    picks = rng.integers(len(examples), size=size)
-    crops = [examples[i, y : y + CROP[0], x : x + CROP[1]] for i, (y, x) in zip(picks, corners, strict=True)]
+def draw_batch(sources: Sequence[np.ndarray], rng: np.random.Generator) -> tuple[torch.Tensor, torch.Tensor]:
+    """A random crop from each source, the whole batch mirrored or played backwards at random."""
+    corners = rng.integers(0, np.subtract(SIZE, CROP) + 1, (len(sources), 2))
+    picks = [source[rng.integers(len(source))] for source in sources]
+    crops = [pick[y : y + CROP[0], x : x + CROP[1]] for pick, (y, x) in zip(picks, corners, strict=True)]
     batch = torch.from_numpy(np.stack(crops))
     mirror, backwards = rng.random(2) < 0.5
     batch = batch.flip(2) if mirror else batch
@@ -56,44 +36,47 @@ def draw_batch(examples: np.ndarray, rng: np.random.Generator, size: int) -> tup
 
 def loss_of(logits: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
     """Cross-entropy, plus Dice per frame so that small objects count as much as large ones."""
-    chance = logits.sigmoid()
+    fair, truth = (truth >= 0).float(), truth.clamp(min=0)
+    chance = logits.sigmoid() * fair
     dice = (2 * (chance * truth).sum((1, 2)) + 20) / ((chance + truth).sum((1, 2)) + 20)
-    return 2 * F.binary_cross_entropy_with_logits(logits, truth) + 1 - dice.mean()
+    return 2 * F.binary_cross_entropy_with_logits(logits, truth, fair) + 1 - dice.mean()
 
 
-def folded(network: Proposer) -> dict[str, torch.Tensor]:
-    """The weights with batch normalisation folded into the convolutions."""
-    network = copy.deepcopy(network).eval()
-    for block in list(network.modules()):
-        if isinstance(block, nn.Sequential) and isinstance(block[1], nn.BatchNorm2d):
-            block[0], block[1] = fuse_conv_bn_eval(block[0], block[1]), nn.Identity()  # type: ignore[type-var]
-    return {name: weight.contiguous().half() for name, weight in network.state_dict().items()}
-
-
-def main(scratch: Path, scenes: int = 3000, steps: int = 20000, workers: int = 2, out: Path = WEIGHTS) -> None:
-    examples = load_examples(scratch, scenes, workers)
+def train(generated: np.ndarray, steps: int, out: Path) -> None:
     torch.manual_seed(0)
-    torch.set_num_threads(workers)
+    network = Proposer(norm=True)
+    optimiser = torch.optim.AdamW(network.parameters(), 4e-3, weight_decay=0.1)
+    _fit(network, optimiser, lambda rng: [generated] * 12, steps, out)
+
+
+def tune(start: Path, generated: np.ndarray, videos: Sequence[np.ndarray], steps: int, out: Path) -> None:
+    """Half of each batch stays generated, so that the few real videos do not wipe out what the scenes taught."""
+    network = restore(start)
+    groups = [{"params": [weight], "lr": 0.008 * float(weight.detach().std())} for weight in network.parameters()]
+
+    def sources(rng: np.random.Generator) -> list[np.ndarray]:
+        return [generated] * 5 + [videos[at] for at in rng.integers(len(videos), size=5)]
+
+    _fit(network, torch.optim.Adam(groups), sources, steps, out)
+
+
+def _fit(
+    network: Proposer,
+    optimiser: torch.optim.Optimizer,
+    sources: Callable[[np.random.Generator], Sequence[np.ndarray]],
+    steps: int,
+    out: Path,
+) -> None:
     rng = np.random.default_rng(0)
-    network = Proposer(norm=True).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 5e-3, total_steps=steps, pct_start=0.05)
-    losses = []
-    for step in range(1, steps + 1):
-        planes, truth = draw_batch(examples, rng, 12)
+    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: min(20 * (step + 1), steps - step) / steps)
+    for _ in track(range(steps), out.stem):
+        planes, truth = draw_batch(sources(rng), rng)
         with torch.autocast("cpu", torch.bfloat16):
             logits = network(planes)
-        loss = loss_of(logits.float(), truth)
         optimiser.zero_grad()
-        loss.backward()
+        loss_of(logits.float(), truth).backward()
         nn.utils.clip_grad_norm_(network.parameters(), 2.0)
         optimiser.step()
         schedule.step()
-        losses.append(loss.item())
-        if step % 500 == 0 or step == steps:
-            print(f"step {step}: loss {np.mean(losses[-500:]):.3f}", flush=True)
-            save_file(folded(network), out, {"format": "graphmod-proposer", "version": "1"})
-
-
-if __name__ == "__main__":
-    typer.run(main)
+    export(network, out)

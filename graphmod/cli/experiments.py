@@ -48,7 +48,7 @@ def run(
     if output is None:
         raise GraphmodError("-o WORK is missing: say where to write")
     try:
-        _show(graphmod.run(datasets, output, ray=o.address(ray), **settings))
+        _show(graphmod.run(datasets, output, ray=ray, **settings))
     except IncompleteError as error:
         if error.result:
             _show(error.result)
@@ -69,7 +69,7 @@ def nodes(
     assignments: o.Set = None,
 ) -> None:
     """Stage 1: cut frames into instances and describe them."""
-    graphmod.build_nodes(datasets, output, ray=o.address(ray), **o.settings(locals()))
+    graphmod.build_nodes(datasets, output, ray=ray, **o.settings(locals()))
     print(f"Nodes: {output}/nodes")
 
 
@@ -83,7 +83,7 @@ def graph(
     assignments: o.Set = None,
 ) -> None:
     """Stage 2: join similar nodes."""
-    graphmod.build_graph(work, ray=o.address(ray), **o.settings(locals()))
+    graphmod.build_graph(work, ray=ray, **o.settings(locals()))
     print(f"Graph: {work}/graph")
 
 
@@ -110,7 +110,7 @@ def sweep(
 
         print_plan(plan_sweep(work, **settings))
     else:
-        _show(graphmod.sweep(work, ray=o.address(ray), **settings))
+        _show(graphmod.sweep(work, ray=ray, **settings))
 
 
 @app.command()
@@ -122,7 +122,30 @@ def report(
     assignments: o.Set = None,
 ) -> None:
     """Stage 4: write the report page and its tables."""
-    print(f"Report: {graphmod.report(work, ray=o.address(ray), **o.settings(locals()))}")
+    print(f"Report: {graphmod.report(work, ray=ray, **o.settings(locals()))}")
+
+
+@app.command()
+def tune(
+    work: o.Work,
+    trials: Annotated[int, typer.Option(min=1, help="Settings to try for each split.")] = 20,
+    learners: o.Learners = None,
+    ray: o.Ray = "local",
+    config: o.ConfigFile = None,
+    assignments: o.Set = None,
+) -> None:
+    """Search k and the learners' settings, without looking at test videos."""
+    settings = o.settings(locals())
+    print(f"Best settings, for --config: {graphmod.tune(work, trials=trials, ray=ray, **settings)}")
+
+
+@app.command()
+def status(work: o.Work, as_json: o.Json = False) -> None:
+    """Show what is done, failed and left."""
+    from graphmod.present.console import print_status
+
+    found = graphmod.status(work)
+    print(json.dumps(found)) if as_json else print_status(found)
 
 
 @app.command()

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from graphmod.cli import experiments
+from graphmod.cli import experiments, videos
 from graphmod.errors import GraphmodError
 
 app = typer.Typer(
@@ -15,6 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.add_typer(videos.app)
 app.add_typer(experiments.app)
 
 

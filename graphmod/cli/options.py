@@ -29,28 +29,23 @@ Baselines = Annotated[str | None, Option(help="Also score mog2, knn or mog2,knn.
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
-def address(ray: str | None) -> str | None:
-    return None if ray is None or ray.lower() in ("off", "none") else ray
-
-
 def settings(given: dict[str, Any]) -> dict[str, Any]:
     """From a command's arguments: the config file, then `--set`, then the flags that are named after settings."""
     import yaml
 
-    from graphmod.config import Config, merge, read_settings
+    from graphmod.config import Config, merge, read_settings, setting
 
     flags = {name: value for name, value in given.items() if name in Config.model_fields}
     layers = [read_settings(given["config"]) if given["config"] else {}]
     for assignment in given["assignments"] or ():
         name, equals, text = assignment.partition("=")
-        section, _, inner = name.strip().partition(".")
         try:
             value = yaml.safe_load(text)
         except yaml.YAMLError:
             value = text
         if not equals or value is None:
             raise GraphmodError(f"--set {assignment}: expected NAME=VALUE")
-        layers.append({section: {inner: value} if inner else value})
+        layers.append(setting(name.strip(), value))
     if engine := given.get("engine"):
         flags["graph"] = {"engine": engine}
     if path := given.get("instances"):

@@ -2,11 +2,14 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from graphmod.cluster.host import Host
 from graphmod.config import ClusterConfig
@@ -29,7 +32,30 @@ def capacity(shape: dict[str, float]) -> int:
 
 
 def unplaceable(shape: dict[str, float], config: ClusterConfig) -> GraphmodError:
-    return GraphmodError(f"no Ray node had room for a worker with {shape} within cluster.patience = {config.patience} s")
+    return GraphmodError(
+        f"no Ray node had room for a worker with {shape} within cluster.patience = {config.patience} s"
+    )
+
+
+def check_visible(paths: Sequence[Path]) -> None:
+    """Refuse paths that some node with CPUs cannot see, before any work is done."""
+    look = ray.remote(num_cpus=0)(_unseen)
+    nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+    asked = [
+        look.options(scheduling_strategy=NodeAffinitySchedulingStrategy(n["NodeID"], False)).remote(paths)
+        for n in nodes
+    ]
+    for node, answer in zip(nodes, asked, strict=True):
+        with suppress(ray.exceptions.TaskUnschedulableError, ray.exceptions.WorkerCrashedError):  # It has just left.
+            for path in ray.get(answer):
+                where = node["NodeManagerAddress"]
+                raise GraphmodError(
+                    f"{path}: Ray's node {where} cannot see it; use s3:// or a disk that all nodes share"
+                )
+
+
+def _unseen(paths: Sequence[Path]) -> list[str]:
+    return [str(path) for path in paths if not path.exists()]
 
 
 class Pool:

@@ -16,9 +16,10 @@ if TYPE_CHECKING:
 class RayRunner(ExitStack):
     """Use it in a `with` block. `address` is `local`, `auto` or a cluster's address."""
 
-    def __init__(self, address: str, config: ClusterConfig, log: Path) -> None:
+    def __init__(self, address: str, config: ClusterConfig, log: Path, shared: Sequence[Path] = ()) -> None:
+        """`shared` are the files and folders that every worker must be able to see."""
         super().__init__()
-        self._address, self._config, self._log = address, config, log
+        self._address, self._config, self._log, self._shared = address, config, log, shared
         self._connected = False
         self._pool: Pool | None = None
 
@@ -27,7 +28,7 @@ class RayRunner(ExitStack):
         if first := list(islice(items, 1)):
             from graphmod.cluster.pool import Pool
 
-            shape = self.connect(gpu)
+            shape = self._connect(gpu)
             if self._pool is None or self._pool.shape != shape:
                 self._free_workers()
                 self._pool = Pool(shape, self._config, elastic=self._address != "local")
@@ -38,19 +39,24 @@ class RayRunner(ExitStack):
     ) -> None:
         from graphmod.cluster.tune import run_trials
 
-        shape = self.connect(gpu)
-        self._free_workers()
-        run_trials(job, items, done, shape, self._config)
+        run_trials(job, items, done, self.for_tune(gpu), self._config)
 
-    def connect(self, gpu: bool) -> dict[str, float]:
+    def for_tune(self, gpu: bool) -> dict[str, float]:
+        """Make room for Tune's own workers, and return the resources of one."""
+        self._free_workers()
+        return self._connect(gpu)
+
+    def _connect(self, gpu: bool) -> dict[str, float]:
         """Start or join Ray if that has not happened, and return the resources of one worker."""
-        from graphmod.cluster.pool import worker_shape
+        from graphmod.cluster.pool import check_visible, worker_shape
         from graphmod.cluster.session import session
 
         if not self._connected:
             self.enter_context(session(self._address, self._log))
             self.callback(self._free_workers)
             self._connected = True
+            if self._address != "local":
+                check_visible(self._shared)
         return worker_shape(gpu, self._config)
 
     def _free_workers(self) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import secrets
 import site
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -35,6 +36,8 @@ def private_environment() -> dict[str, str]:
     home.mkdir(0o700, parents=True, exist_ok=True)
     if not (marker := home / "ray_bootstrap_config.yaml").exists():
         write_bytes(marker, b"{}\n")
+    if not (token := home / ".ray" / "auth_token").exists():  # Ray would make one too, but announce it on stderr.
+        write_bytes(token, secrets.token_hex(32).encode())
     return PRIVATE | {"HOME": str(home), REAL_HOME: str(Path.home()), "PYTHONUSERBASE": site.getuserbase()}
 
 
@@ -48,6 +51,7 @@ def session(address: str, log: Path) -> Iterator[None]:
     with ExitStack() as stack:
         handler = stack.enter_context(closing(logging.FileHandler(log)))
         stack.enter_context(patch.object(logging.getLogger("ray"), "handlers", [handler]))
+        stack.enter_context(patch.object(logging.getLogger("ray"), "propagate", False))
         stack.callback(ray.shutdown)
         quiet = {"configure_logging": False, "log_to_driver": False}
         if address == "local":

@@ -105,7 +105,11 @@ def fit(
 
 
 def run_trials(
-    job: Callable[[Any], None], items: Sequence[Any], done: Callable[[Any], Any], shape: dict[str, float], config: ClusterConfig
+    job: Callable[[Any], None],
+    items: Sequence[Any],
+    done: Callable[[Any], Any],
+    shape: dict[str, float],
+    config: ClusterConfig,
 ) -> None:
     trainable = tune.with_parameters(_Batch, boxed=[ray.put(job)], items=items)
     space = {"batch": tune.grid_search(list(range(len(items))))}

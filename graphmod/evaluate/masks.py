@@ -1,24 +1,24 @@
 """Score a folder of masks against a dataset's truth."""
 
 from concurrent.futures import ThreadPoolExecutor
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from graphmod.errors import GraphmodError
 from graphmod.evaluate.metrics import Counts, summarise
+from graphmod.places import Place, place
 from graphmod.runner import cores
 from graphmod.video.dataset import Video, find_videos
 from graphmod.video.images import check_size, numbered_images, read_levels
 from graphmod.video.names import folder_of
 
 
-def evaluate_masks(dataset: str | PathLike[str], masks: str | PathLike[str]) -> dict[str, Any]:
+def evaluate_masks(dataset: Place, masks: Place) -> dict[str, Any]:
     """CDNet's metrics for `masks/NAME/bin000001.png`, as {"videos": .., "categories": .., "overall": ..}.
 
     Every video with truth needs a mask for each frame with truth. Only 255 counts as moving (1, in a 0/1 mask).
     """
-    videos, root = [video for video in find_videos([Path(dataset)]) if video.truth], Path(masks)
+    videos, root = [video for video in find_videos([place(dataset)]) if video.truth], place(masks)
     if not videos:
         raise GraphmodError(f"{dataset}: no video in it has ground truth")
     if not root.is_dir():
@@ -26,7 +26,9 @@ def evaluate_masks(dataset: str | PathLike[str], masks: str | PathLike[str]) -> 
     names = [video.name for video in videos]
     with ThreadPoolExecutor(cores()) as pool:
         counts = list(pool.map(_count, videos, [folder_of(root, name, names) for name in names]))
-    return summarise((video.name, video.category, total) for video, total in zip(videos, counts, strict=True) if any(total))
+    return summarise(
+        (video.name, video.category, total) for video, total in zip(videos, counts, strict=True) if any(total)
+    )
 
 
 def _count(video: Video, folder: Path) -> Counts:

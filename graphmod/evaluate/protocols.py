@@ -59,8 +59,11 @@ def make_splits(videos: Sequence[VideoRecord], config: Config) -> list[Split]:
 
 def make_solves(videos: Sequence[VideoRecord], config: Config) -> list[Solve]:
     repetitions = range(1, config.repetitions + 1)
-    grid = product(make_splits(videos, config), config.learners, sorted(config.densities), repetitions)
-    return [Solve(*point) for point in grid]
+    return [
+        Solve(split, *point)
+        for split in make_splits(videos, config)
+        for point in product(config.for_split(split.test).learners, sorted(config.densities), repetitions)
+    ]
 
 
 def _folds(names: Sequence[str], seed: int) -> dict[str, list[str]]:

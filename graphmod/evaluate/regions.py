@@ -4,7 +4,7 @@ A region is the set of pixels covered by the same nodes. All its pixels are movi
 solve's counts are a sparse product with each region's moving and static pixels.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,29 +15,12 @@ from graphmod.instances import Instance
 from graphmod.video.truth import MOVING, scored
 
 
-def ballots(scores: np.ndarray, combine: str) -> np.ndarray:
-    """What each node adds to the pixels it covers. A pixel is moving if its sum is positive.
-
-    In a `union` only moving nodes count. In a `vote` static nodes count against them. Whole numbers make the sum
-    the same in any order.
-    """
-    if combine == "union":
-        return (scores > 0).astype(np.int32)
-    return (np.sign(scores) * np.ceil(np.minimum(np.abs(scores), 1) * 1000)).astype(np.int32)
-
-
-def draw_mask(instances: Sequence[Instance], votes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """A frame's uint8 mask, 0 or 255, from its instances' `ballots`."""
-    mask = np.zeros(size, np.uint8)
-    for instance, vote in zip(instances, votes, strict=True):
-        if vote > 0:
-            against = [other for other, ballot in zip(instances, votes, strict=True) if ballot < 0]
-            keep = instance.mask
-            if any(instance.overlap(other) for other in against):
-                total = sum(ballot * other.within(instance.box) for other, ballot in zip(instances, votes, strict=True))
-                keep = keep & (total > 0)
-            mask[instance.window][keep] = 255
-    return mask
+def draw_mask(moving: Iterable[Instance], size: tuple[int, int]) -> np.ndarray:
+    """A frame's uint8 mask: 255 on the union of the moving instances."""
+    mask = np.zeros(size, bool)
+    for instance in moving:
+        mask[instance.window] |= instance.mask
+    return mask.view(np.uint8) * np.uint8(255)
 
 
 def frame_regions(instances: Sequence[Instance], levels: np.ndarray) -> list[tuple[tuple[int, ...], int, int]]:
@@ -52,7 +35,9 @@ def frame_regions(instances: Sequence[Instance], levels: np.ndarray) -> list[tup
     moving, valid, covered = levels == MOVING, scored(levels), ids > 0
     hits, totals = (np.bincount(ids[pixels & covered], minlength=len(covers)) for pixels in (moving, valid))
     hits[0], totals[0] = np.count_nonzero(moving) - hits.sum(), np.count_nonzero(valid) - totals.sum()
-    return [(covers[at], int(hits[at]), int(totals[at] - hits[at])) for at in range(len(covers)) if totals[at] or not at]
+    return [
+        (covers[at], int(hits[at]), int(totals[at] - hits[at])) for at in range(len(covers)) if totals[at] or not at
+    ]
 
 
 @dataclass(frozen=True)
@@ -64,9 +49,9 @@ class Regions:
     pixels: np.ndarray
     """(regions, 2): moving and static pixels."""
 
-    def counts(self, votes: np.ndarray) -> np.ndarray:
-        """TP, FP, FN and TN, (solves, 4), for `ballots` of shape (nodes, solves)."""
-        said = ((self.cover @ votes > 0).T @ self.pixels.astype(np.float64)).astype(np.int64)
+    def counts(self, moving: np.ndarray) -> np.ndarray:
+        """TP, FP, FN and TN, (solves, 4), for booleans of shape (nodes, solves)."""
+        said = ((self.cover @ moving.astype(np.int32) > 0).T @ self.pixels.astype(np.float64)).astype(np.int64)
         return np.hstack([said, self.pixels.sum(0) - said])
 
     @property
@@ -78,4 +63,4 @@ class Regions:
         """The F of keeping the nodes that lie mostly on moving pixels, at the share that suits this video best."""
         moving, static = self.node_pixels.T
         keep = moving[:, None] > np.linspace(0.1, 0.9, 17) * (moving + static)[:, None]
-        return max(Counts(*row).metrics()["f_measure"] for row in self.counts(keep.astype(np.int32)).tolist())
+        return max(Counts(*row).metrics()["f_measure"] for row in self.counts(keep).tolist())

@@ -22,6 +22,10 @@ class Sampler:
     spans: dict[str, slice]
     """Each video's nodes."""
     config: Config
+    answers: np.ndarray | None = None
+    """Each node's label from the user's answers."""
+    unscored: tuple[str, ...] = ()
+    """The videos without truth."""
 
     def seed(self, solve: Solve) -> int:
         """The same for both learners, so that they are compared on the same labels."""
@@ -37,7 +41,10 @@ class Sampler:
         return self._only(rng.choice(pool, min(wanted, max(1, len(pool) // 4)), replace=False))
 
     def training(self, solve: Solve, validation: np.ndarray) -> np.ndarray:
-        """Labels of the solve's training nodes, 0 elsewhere. Both classes are present if the pool has both."""
+        """Labels of the solve's training nodes, 0 elsewhere. Both classes are present if the pool has both.
+
+        Answers are always among them, except those on a video that is scored and does not train.
+        """
         rng = np.random.default_rng(self.seed(solve))
         pools = [nodes[validation[nodes] == 0] for nodes in map(self._labelled, solve.split.train)]
         pool = np.concatenate(pools)
@@ -48,7 +55,11 @@ class Sampler:
         for label in (1, -1):
             if label not in self.labels[chosen] and len(spare := pool[self.labels[pool] == label]):
                 chosen = np.append(chosen, rng.choice(spare))
-        return self._only(chosen)
+        labels = self._only(chosen)
+        for video in (*solve.split.train, *self.unscored) if self.answers is not None else ():
+            span = self.spans[video]
+            np.copyto(labels[span], self.answers[span], where=(self.answers[span] != 0) & (validation[span] == 0))
+        return labels
 
     def _whole_frames(self, nodes: np.ndarray, density: float, rng: np.random.Generator) -> np.ndarray:
         frames = np.unique(self.frames[nodes])

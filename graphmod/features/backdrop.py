@@ -81,7 +81,7 @@ def _backdrop(samples: Sequence[np.ndarray]) -> Backdrop:
     # A shaking camera blurs the median too much to align with, so the sample nearest to it stands in.
     guide = min(map(luma, samples), key=lambda grey: cv2.mean(cv2.min(cv2.absdiff(grey, median), _ALIKE))[0])
     points, thumb = landmarks(guide), thumbnail(median)
-    steady = [pull(sample, align(guide, luma(sample), points)) for sample in samples]
+    steady = [pull(sample, align(guide, luma(sample), points).view) for sample in samples]
     steady = [relit(sample, match(thumb, thumbnail(luma(sample)))[0]) for sample in steady]
     colour, unrest = commonest(np.ascontiguousarray(np.stack(steady).transpose(1, 0, 3, 2)))
     ends = [middle([luma(sample) for sample in end]) for end in (steady[:3], steady[-3:])]

@@ -1,5 +1,7 @@
 """How the camera moved between two frames."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -20,25 +22,30 @@ def landmarks(grey: np.ndarray) -> np.ndarray:
     return (2 * (corners.reshape(-1, 2) + 2)).astype(np.float32)
 
 
-def align(source: np.ndarray, target: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """The 3x3 affine matrix from pixels of one grey image to another, from the source's `landmarks`.
+class Alignment(NamedTuple):
+    view: np.ndarray
+    """The 3x3 affine matrix from source to target pixels: `IDENTITY` itself if still, or if nothing matches."""
+    support: float
+    """The share of the followed points that agree with it."""
 
-    Returns `IDENTITY` itself when the camera is still or nothing can be matched.
-    """
+
+def align(source: np.ndarray, target: np.ndarray, points: np.ndarray) -> Alignment:
+    """Align two grey images by the source's `landmarks`."""
     stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03)
     moved, found, _ = cv2.calcOpticalFlowPyrLK(
         source, target, points, None, winSize=(16, 16), maxLevel=3, criteria=stop, minEigThreshold=3e-5
     )
     before, after = points[found.ravel() > 0], moved[found.ravel() > 0]
-    still = np.count_nonzero(np.hypot(*(after - before).T) < _STILL)
+    apart, count = np.hypot(*(after - before).T), max(len(before), 3 * _LEAST_POINTS)
+    still, unmoved = np.count_nonzero(apart < _STILL), Alignment(IDENTITY, np.count_nonzero(apart < 1) / count)
     if len(before) < _LEAST_POINTS or still > 0.5 * len(before):
-        return IDENTITY
+        return unmoved
     matrix, agree = cv2.estimateAffine2D(before, after, ransacReprojThreshold=1.0, maxIters=200)
     if matrix is None or agree.sum() < max(_LEAST_POINTS, 0.2 * len(before), 2.5 * still):
-        return IDENTITY
+        return unmoved
     if not (np.abs(np.log(np.linalg.svd(matrix[:, :2], compute_uv=False) + 1e-9)) < 0.5).all():
-        return IDENTITY
-    return np.vstack([matrix, (0, 0, 1)])
+        return unmoved
+    return Alignment(np.vstack([matrix, (0, 0, 1)]), agree.sum() / count)
 
 
 def is_still(view: np.ndarray) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 
 from graphmod.features.backdrop import SAMPLES, Backdrop, find_backdrops
 from graphmod.features.cues import CueMaker, Cues, frame_gap, margin, working_size
+from graphmod.features.proposer import propose
 from graphmod.video.frames import Frames, Size, Timeline
 
 
@@ -31,6 +32,7 @@ class Clip:
     frames: Frames
     timeline: Timeline
     backdrops: Callable[[], Sequence[Backdrop]]
+    proposer: str = "generated"
     _motions: dict[int, Motion] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -45,19 +47,19 @@ class Clip:
 
     def motion(self, index: int) -> Motion:
         """The motion evidence of a frame. The latest few are kept, so a segmenter and a feature set share them."""
-        from graphmod.features.proposer import propose  # Imports torch, which not every worker needs.
-
         if index not in self._motions:
             if len(self._motions) > 24:
                 del self._motions[next(iter(self._motions))]
             cues = self._cues(index)
-            self._motions[index] = Motion(cues, propose(cues.planes))
+            self._motions[index] = Motion(cues, propose(cues.planes, self.proposer))
         return self._motions[index]
 
     @cached_property
     def _cues(self) -> CueMaker:
         gap = frame_gap(self.timeline.rate)
-        span = range(max(0, self.indices.start - margin(gap)), min(self.timeline.count, self.indices.stop + margin(gap)))
+        span = range(
+            max(0, self.indices.start - margin(gap)), min(self.timeline.count, self.indices.stop + margin(gap))
+        )
         frames = dict(zip(span, working_frames(self.frames, self.timeline, span), strict=True))
         return CueMaker(frames.__getitem__, span, self.backdrops(), gap)
 

@@ -1,8 +1,8 @@
 """Per-pixel evidence of movement, with the camera's own motion taken out.
 
 Every few frames is an anchor. The camera is measured between anchors and from each frame to its anchor, and each
-anchor gets a short-term background: the median of the anchors around it. Whether the camera moves is never decided;
-the cues compare each frame with both that background and the long-term backdrop.
+anchor gets a short-term background: the median of the anchors around it. The cues compare each frame with both
+that background and the long-term backdrop.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,7 +15,7 @@ import numpy as np
 from numba import njit
 
 from graphmod.features.backdrop import Backdrop, luma, match, middle, relit, thumbnail
-from graphmod.features.camera import IDENTITY, align, is_still, landmarks, pull
+from graphmod.features.camera import IDENTITY, Alignment, align, is_still, landmarks, pull
 from graphmod.video.frames import Size
 
 PLANES = (
@@ -93,10 +93,10 @@ class CueMaker:
         frame, grey, anchor = self._frame(index), self._grey(index), self._anchor(index)
         to_anchor = self.view(index, anchor)
         short, spread = (pull(image, to_anchor) for image in self._short(anchor))
-        which, to_backdrop = self._long(anchor)
+        which, backdrop, to_backdrop = self._long(anchor)
         if len(self._backdrops) > 1 and (own := self._nearest_backdrop(index)) != which:
-            which, to_backdrop, to_anchor = own, IDENTITY, IDENTITY
-        backdrop, thumb = self._backdrops[which], thumbnail(grey)
+            backdrop, to_backdrop, to_anchor = self._backdrops[own], IDENTITY, IDENTITY
+        thumb = thumbnail(grey)
         long = pull(backdrop.colour, to_backdrop @ to_anchor, frame)
         gain = match(thumb, thumbnail(luma(long)))[0]
         long, short = relit(long, gain), relit(short, match(thumb, thumbnail(luma(short)))[0])
@@ -114,7 +114,7 @@ class CueMaker:
         start, end = self._anchor(source), self._anchor(target)
         chain = IDENTITY
         for anchor in range(min(start, end), max(start, end), self._stride):
-            chain = self._step(anchor) @ chain
+            chain = self._step(anchor).view @ chain
         chain = chain if start <= end else np.linalg.inv(chain)
         return self._pose(target) @ chain @ np.linalg.inv(self._pose(source))
 
@@ -138,30 +138,44 @@ class CueMaker:
         return landmarks(self._grey(anchor))
 
     @_remembered
-    def _step(self, anchor: int) -> np.ndarray:
+    def _step(self, anchor: int) -> Alignment:
         return align(self._grey(anchor), self._grey(anchor + self._stride), self._points(anchor))
 
     @_remembered
     def _pose(self, index: int) -> np.ndarray:
         anchor = self._anchor(index)
-        return IDENTITY if index == anchor else align(self._grey(anchor), self._grey(index), self._points(anchor))
+        return IDENTITY if index == anchor else align(self._grey(anchor), self._grey(index), self._points(anchor)).view
 
     @_remembered
     def _short(self, anchor: int) -> tuple[np.ndarray, np.ndarray]:
         """The median of the anchors around one, and the luma's range between their quartiles."""
-        at = self._anchors.index(anchor)
-        frame = self._frame(anchor)
+        frame, window = self._frame(anchor), self._window(anchor)
         blanks = np.zeros_like(frame), np.full_like(frame, 255)  # Out of view in turn black and white: they cancel.
-        window = self._anchors[max(0, at - REACH) : at + REACH + 1]
         ordered = middle([pull(self._frame(i), self.view(anchor, i), blanks[n % 2]) for n, i in enumerate(window)])
         quarter = len(ordered) // 4
         return ordered[len(ordered) // 2], luma(cv2.subtract(ordered[-1 - quarter], ordered[quarter]))
 
     @_remembered
-    def _long(self, anchor: int) -> tuple[int, np.ndarray]:
-        """Which backdrop an anchor shows, and the matrix from its pixels to the backdrop's."""
-        which = self._nearest_backdrop(anchor)
-        return which, align(self._grey(anchor), luma(self._backdrops[which].colour), self._points(anchor))
+    def _long(self, anchor: int) -> tuple[int, Backdrop, np.ndarray]:
+        """The number of the backdrop that an anchor shows, what to use for it, and the matrix to that one's pixels.
+
+        Where neighbouring anchors align far better than the backdrop does, the camera has left the backdrop behind,
+        and the short-term background stands in.
+        """
+        which, grey = self._nearest_backdrop(anchor), self._grey(anchor)
+        view, support = align(grey, luma(self._backdrops[which].colour), self._points(anchor))
+        near = [at for at in (anchor - self._stride, anchor) if at in self._anchors[:-1]]
+        steady = max((self._step(at).support for at in near), default=0)
+        if steady < 0.4 or support > (0.25 if view is IDENTITY else 0.55) * steady:
+            return which, self._backdrops[which], view
+        short, spread = self._short(anchor)
+        window = self._window(anchor)
+        ends = (pull(self._grey(end), self.view(anchor, end), luma(short)) for end in (window[0], window[-1]))
+        return which, Backdrop(short, cv2.merge([cv2.min(cv2.add(spread, spread), 120), *ends])), IDENTITY
+
+    def _window(self, anchor: int) -> range:
+        at = self._anchors.index(anchor)
+        return self._anchors[max(0, at - REACH) : at + REACH + 1]
 
     def _nearest_backdrop(self, index: int) -> int:
         thumb = thumbnail(self._grey(index))

@@ -1,12 +1,15 @@
 """From node tables to node vectors and the edges between them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
 
-from graphmod.graph.history import with_history
-from graphmod.graph.tracks import follow, frame_slices, track_ids
+from graphmod.config import GraphConfig
+from graphmod.graph.history import FRAME_NAMES, with_history
+from graphmod.graph.tracks import follow, frame_slices
+from graphmod.graph.weights import gaussian_graph
 from graphmod.instances import box_iou
 from graphmod.store.nodes import Nodes
 
@@ -18,23 +21,25 @@ class Followed:
     """One video's nodes with their tracks."""
 
     nodes: Nodes
-    previous: np.ndarray
     tracks: np.ndarray
     vectors: np.ndarray
     """The invariant features and each track's history."""
 
     @classmethod
     def of(cls, nodes: Nodes) -> "Followed":
-        previous = follow(nodes.frames, nodes.boxes, nodes.steps)
-        tracks = track_ids(previous)
-        return cls(nodes, previous, tracks, with_history(nodes.features, nodes.frames, nodes.boxes, nodes.steps, tracks))
+        tracks = follow(nodes.frames, nodes.boxes, nodes.steps)
+        if nodes.features.shape[1] != len(FRAME_NAMES):  # The paper's features have no history.
+            return cls(nodes, tracks, nodes.features)
+        return cls(nodes, tracks, with_history(nodes.features, nodes.frames, nodes.boxes, nodes.steps, tracks))
 
-    def edges(self, track: float, overlap: float) -> sp.csr_array:
+    def edges(self, track: float, overlap: float = 0) -> sp.csr_array:
         """Edges of weight `track` between a track's consecutive nodes, and `overlap` between a frame's twins."""
-        later = np.flatnonzero(self.previous >= 0)
+        order = np.argsort(self.tracks, kind="stable")
+        linked = np.flatnonzero(np.diff(self.tracks[order]) == 0)
+        earlier, later = order[linked], order[linked + 1]
         areas = (self.nodes.boxes[:, 2:] - self.nodes.boxes[:, :2]).prod(1).astype(np.float32)
-        ratio = areas[later] / areas[self.previous[later]]
-        parts = [(self.previous[later], later, track * np.minimum(ratio, 1 / ratio))]
+        ratio = areas[later] / areas[earlier]
+        parts = [(earlier, later, track * np.minimum(ratio, 1 / ratio))]
         for rows in frame_slices(self.nodes.frames) if overlap else ():
             fit = np.triu(box_iou(self.nodes.boxes[rows], self.nodes.boxes[rows]), 1)
             first, second = np.nonzero(fit > _OVERLAP)
@@ -42,6 +47,13 @@ class Followed:
         source, target, weight = (np.concatenate(column) for column in zip(*parts, strict=True))
         upper = sp.csr_array((weight.astype(np.float32), (source, target)), (len(areas),) * 2)
         return upper + upper.T
+
+
+def joined(indices: np.ndarray, distances: np.ndarray, videos: Sequence[Followed], config: GraphConfig) -> sp.csr_array:
+    """Neighbour edges, plus the track and overlap edges of `videos`, which hold all the nodes or none."""
+    weights = gaussian_graph(indices, distances)
+    links = [video.edges(config.track_weight, config.overlap_weight) for video in videos]
+    return weights + sp.block_diag(links, format="csr") if links else weights
 
 
 def standardise(vectors: np.ndarray) -> np.ndarray:

@@ -69,7 +69,10 @@ class Gcn:
         lowest, (waited, epochs) = np.full(len(seeds), np.inf), np.zeros((2, len(seeds)), int)
         active = np.arange(len(seeds))
         view = _View(self, np.flatnonzero(train.any(1) | (validation != 0)), device, training=True)
-        taught, checked = shared_tensor(train[view.outputs]).to(device), shared_tensor(validation[view.outputs, None]).to(device)
+        taught, checked = (
+            shared_tensor(train[view.outputs]).to(device),
+            shared_tensor(validation[view.outputs, None]).to(device),
+        )
         for epoch in range(1, config.epochs + 2):
             leaves = [layer[active].requires_grad_() for layer in weights]
             first = view.first_layer(leaves[0])
@@ -118,7 +121,9 @@ class _View:
             block = block[:, rows]
             back = operator(block.T.tocsr(), device, backend) if training else None
             self.blocks.insert(0, (operator(block, device, backend), back))
-        self.inputs = torch.empty(len(rows), gcn.inputs.shape[1], dtype=fast_dtype(device) if training else None, device=device)
+        self.inputs = torch.empty(
+            len(rows), gcn.inputs.shape[1], dtype=fast_dtype(device) if training else None, device=device
+        )
         for start in range(0, len(rows), 4096):
             self.inputs[start : start + 4096] = torch.from_numpy(gcn.inputs[rows[start : start + 4096]])
 

@@ -62,7 +62,9 @@ def solve_splines(
     if not labels.size:
         return np.zeros(labels.shape)
     splines = Splines(weights, epsilon, beta)
-    return splines.solve(labels.reshape(len(labels), -1), pick_device(device), tolerance, max_iterations).reshape(labels.shape)
+    return splines.solve(labels.reshape(len(labels), -1), pick_device(device), tolerance, max_iterations).reshape(
+        labels.shape
+    )
 
 
 class Splines:
@@ -80,7 +82,9 @@ class Splines:
         weights.eliminate_zeros()
         self.shifted = sp.diags_array(weights.sum(1) + self.dtype(epsilon), format="csr") - weights
 
-    def solve(self, labels: np.ndarray, device: torch.device, tolerance: float = 1e-6, max_iterations: int = 10_000) -> np.ndarray:
+    def solve(
+        self, labels: np.ndarray, device: torch.device, tolerance: float = 1e-6, max_iterations: int = 10_000
+    ) -> np.ndarray:
         """Scores for labels of shape (nodes, trials)."""
         scores = np.empty(labels.shape, self.dtype)
         for first in range(0, labels.shape[1], BATCH):

@@ -59,11 +59,16 @@ class ChunkMaker:
                     nodes = tuple(rows.start + at for at in cover)
                     regions[nodes] = np.add(regions.get(nodes, 0), pixels)
         moving, static = np.array(list(regions.values()), np.int64).reshape(-1, 2).T
-        write_table(survey.paths.table("regions", video.name, chunk), pa.table([list(regions), moving, static], schema=REGIONS))
+        write_table(
+            survey.paths.table("regions", video.name, chunk), pa.table([list(regions), moving, static], schema=REGIONS)
+        )
         write_table(path, table.set_column(NODES.get_field_index("label"), NODES.field("label"), pa.array(labels)))
 
     def _unlabelled(self, survey: Survey, indices: range) -> pa.Table:
-        clip, kept = survey.clip(indices), survey.paths.cached("instances", self.instances_key(survey, indices))
+        clip, kept = (
+            survey.clip(indices, self.config.proposer),
+            survey.paths.cached("instances", self.instances_key(survey, indices)),
+        )
         found: Iterable[Sequence[Instance]]
         if cached := is_whole(kept):
             found = (instances for _, instances in by_frame(read_table(kept), indices))

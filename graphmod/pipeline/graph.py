@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
+from graphmod.config import Config
 from graphmod.errors import GraphmodError
 from graphmod.evaluate.protocols import takes_part
 from graphmod.features.sets import WIDTHS
-from graphmod.graph.build import Followed, standardise
+from graphmod.graph.build import Followed, joined, standardise
 from graphmod.graph.neighbors import nearest_neighbors
-from graphmod.graph.weights import gaussian_graph
 from graphmod.runner import Runner
 from graphmod.store.files import is_whole, read_table, write_table
 from graphmod.store.fingerprint import fingerprint
@@ -20,12 +20,16 @@ from graphmod.store.schemas import EDGES, VERTICES
 from graphmod.store.workspace import VideoRecord, Workspace
 
 
-def graph_videos(workspace: Workspace) -> list[VideoRecord]:
-    """The videos in the graph, in the order of its nodes."""
+def finished_videos(workspace: Workspace) -> list[VideoRecord]:
     if "nodes" not in workspace.manifest.stages:
         raise GraphmodError(f"{workspace.paths.root}: its nodes are unfinished; repeat the command that began them")
+    return workspace.manifest.videos
+
+
+def graph_videos(workspace: Workspace) -> list[VideoRecord]:
+    """The videos in the graph, in the order of its nodes."""
     config = workspace.config
-    return [video for video in workspace.manifest.videos if takes_part(video, config)]
+    return [video for video in finished_videos(workspace) if takes_part(video, config)]
 
 
 def spans_of(workspace: Workspace, videos: Sequence[VideoRecord]) -> dict[str, slice]:
@@ -35,7 +39,7 @@ def spans_of(workspace: Workspace, videos: Sequence[VideoRecord]) -> dict[str, s
 
 
 def followed(workspace: Workspace, video: VideoRecord) -> Followed:
-    width = WIDTHS["invariant"]
+    width = WIDTHS[workspace.config.features]
     return Followed.of(Nodes.join([read_nodes(workspace.paths, video.name, chunk, width) for chunk in video.chunks]))
 
 
@@ -54,22 +58,29 @@ def load_vectors(workspace: Workspace, videos: Sequence[VideoRecord]) -> tuple[n
     return vectors, []
 
 
+def graph_key(workspace: Workspace) -> str:
+    config, videos = workspace.config, graph_videos(workspace)
+    return fingerprint([[chunk.key for chunk in video.chunks] for video in videos], config.graph, config.seed)
+
+
+def connect(vectors: np.ndarray, tracks: Sequence[Followed], config: Config, runner: Runner) -> sp.csr_array:
+    device = "cuda" if config.device == "cuda" else "cpu"
+    found = nearest_neighbors(
+        vectors, config.graph.k, engine=config.graph.engine, seed=config.seed, device=device, runner=runner
+    )
+    return joined(*found, tracks, config.graph)
+
+
 def build_graph(workspace: Workspace, runner: Runner) -> None:
-    config, paths, videos = workspace.config, workspace.paths, graph_videos(workspace)
-    key = fingerprint([[chunk.key for chunk in video.chunks] for video in videos], config.graph, config.seed)
+    config, paths, videos, key = workspace.config, workspace.paths, graph_videos(workspace), graph_key(workspace)
     if workspace.is_current("graph", key) and is_whole(paths.edges) and is_whole(paths.vertices):
         return
     if not videos:
         raise GraphmodError(f"protocol {config.protocol}: none of the workspace's videos takes part in it")
     with workspace.stage("graph", key):
         vectors, tracks = load_vectors(workspace, videos)
-        device = "cuda" if config.device == "cuda" else "cpu"
-        options = {"engine": config.graph.engine, "seed": config.seed, "device": device}
-        weights = gaussian_graph(*nearest_neighbors(vectors, config.graph.k, runner=runner, **options))
+        weights = connect(vectors, tracks, config, runner)
         del vectors
-        if tracks:
-            links = [video.edges(config.graph.track_weight, config.graph.overlap_weight) for video in tracks]
-            weights = weights + sp.block_diag(links, format="csr")
         upper = sp.triu(weights, 1, format="coo")
         write_table(paths.edges, pa.table([upper.row, upper.col, upper.data], schema=EDGES))
         vertices = pa.concat_tables(read_columns(paths, video, ["video", "frame"]) for video in videos)

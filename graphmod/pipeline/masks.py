@@ -4,12 +4,13 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import compress
 
 import cv2
 import numpy as np
 
 from graphmod.errors import GraphmodError
-from graphmod.evaluate.regions import ballots, draw_mask
+from graphmod.evaluate.regions import draw_mask
 from graphmod.present.progress import progress
 from graphmod.runner import Runner
 from graphmod.store.files import count_rows, read_table, write_bytes
@@ -29,10 +30,10 @@ class MaskJob:
     paths: Layout
 
     def __call__(self, task: tuple[str, tuple[int, int], Chunk, np.ndarray]) -> int:
-        video, size, chunk, votes = task
+        video, size, chunk, moving = task
         table, indices = read_table(self.paths.table("nodes", video, chunk), INSTANCE_COLUMNS), chunk.indices
         for index, (rows, instances) in zip(indices, by_frame(table, indices), strict=True):
-            write_mask(self.paths, video, index, draw_mask(instances, votes[rows], size))
+            write_mask(self.paths, video, index, draw_mask(compress(instances, moving[rows]), size))
         return len(indices)
 
 
@@ -56,17 +57,18 @@ def clear_masks(workspace: Workspace, videos: Sequence[str]) -> None:
 
 
 def write_masks(workspace: Workspace, key: str, runner: Runner) -> None:
-    paths, scores, combine = workspace.paths, read_scores(workspace.paths), workspace.config.combine
+    paths, scores = workspace.paths, read_scores(workspace.paths)
     videos = [video for video in workspace.manifest.videos if video.name in scores]
     if workspace.is_current("masks", key) and all(len(mask_names(paths, v.name)) == v.frames for v in videos):
         return
     with workspace.stage("masks", key):
+        workspace.manifest.stages.pop("outputs", None)
         clear_masks(workspace, [video.name for video in videos])
         tasks = []
         for video in videos:
             ends = np.cumsum([count_rows(paths.table("nodes", video.name, chunk)) for chunk in video.chunks])
-            votes = np.split(ballots(scores[video.name], combine), ends[:-1])
-            tasks += [(video.name, video.size, *pair) for pair in zip(video.chunks, votes, strict=True)]
+            moving = np.split(scores[video.name] > 0, ends[:-1])
+            tasks += [(video.name, video.size, *pair) for pair in zip(video.chunks, moving, strict=True)]
         with progress("Masks", sum(video.frames for video in videos)) as advance:
             for count in runner.map(MaskJob(paths), tasks):
                 advance(count)

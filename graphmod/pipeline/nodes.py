@@ -58,7 +58,7 @@ def record_of(video: Video) -> VideoRecord:
     return VideoRecord(name=video.name, category=video.category, labelled=video.truth is not None, ucsd=video.ucsd)
 
 
-def every_frame(timeline: Timeline) -> range:
+def every_frame(name: str, timeline: Timeline) -> range:
     return range(timeline.count)
 
 
@@ -66,7 +66,7 @@ def build_nodes(
     workspace: Workspace,
     videos: Sequence[Video],
     runner: Runner,
-    wanted: Callable[[Timeline], range] = every_frame,
+    wanted: Callable[[str, Timeline], range] = every_frame,
 ) -> None:
     """Make the node tables that are missing. A video that cannot be read is recorded and left out."""
     config, paths, manifest = workspace.config, workspace.paths, workspace.manifest
@@ -82,8 +82,16 @@ def build_nodes(
                 if failure:
                     failures[task.video] = min(failure, failures.get(task.video, failure))
 
-    work("Opening videos", [Task(name, "timeline") for name, s in job.surveys.items() if not is_whole(s.file("timeline"))])
-    records = [_plan(survey, maker, wanted) for name, survey in job.surveys.items() if name not in failures]
+    work(
+        "Opening videos",
+        [Task(name, "timeline") for name, s in job.surveys.items() if not is_whole(s.file("timeline"))],
+    )
+    records = []
+    for name in [name for name in job.surveys if name not in failures]:
+        try:
+            records.append(_plan(job.surveys[name], maker, wanted))
+        except InputError as error:
+            failures[name] = str(error)
     missing = [
         Task(record.name, "nodes", chunk)
         for record in records
@@ -103,11 +111,13 @@ def build_nodes(
         raise IncompleteError(manifest.failures)
 
 
-def _plan(survey: Survey, maker: ChunkMaker, wanted: Callable[[Timeline], range]) -> VideoRecord:
-    video, frames = survey.video, wanted(survey.timeline)
+def _plan(survey: Survey, maker: ChunkMaker, wanted: Callable[[str, Timeline], range]) -> VideoRecord:
+    video, frames = survey.video, wanted(survey.video.name, survey.timeline)
     truth_key = fingerprint(video.truth and video.truth.sources())
     starts = range(frames.start // CHUNK * CHUNK, frames.stop, CHUNK)
-    chunks = [maker.plan(survey, range(max(at, frames.start), min(at + CHUNK, frames.stop)), truth_key) for at in starts]
+    chunks = [
+        maker.plan(survey, range(max(at, frames.start), min(at + CHUNK, frames.stop)), truth_key) for at in starts
+    ]
     return record_of(video).model_copy(update={"key": survey.key, "size": survey.timeline.size, "chunks": chunks})
 
 

@@ -1,29 +1,26 @@
 """Open a workspace for one command: lock it, settle its settings and give it a runner."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from os import PathLike
-from pathlib import Path
 from typing import Any
+
+import platformdirs
 
 from graphmod.cluster.runner import RayRunner
 from graphmod.config import merge, resolve
 from graphmod.errors import GraphmodError
+from graphmod.places import Place, Places, absolute, is_remote, place, places
 from graphmod.runner import InProcess, Runner
 from graphmod.store.workspace import Workspace
 
-Place = str | PathLike[str]
-Paths = Place | Sequence[Place]
-_NODE_SETTINGS = ("segmenter", "segmenter_options", "features", "scenes")
-
-
-def as_paths(given: Paths) -> list[Path]:
-    return [Path(place) for place in ([given] if isinstance(given, str | PathLike) else given)]
+OFF = "off"
+"""The Ray address that means "work in this process"."""
+_NODE_SETTINGS = ("segmenter", "segmenter_options", "proposer", "features", "scenes")
 
 
 @contextmanager
 def opened(
-    work: Place, ray: str | None, settings: Mapping[str, Any], datasets: Paths | None = None
+    work: Place, ray: str, settings: Mapping[str, Any], datasets: Places | None = None
 ) -> Iterator[tuple[Workspace, Runner]]:
     """With `datasets`, the workspace is made if need be and starts from `settings`. Without, they amend its own."""
     config = resolve(settings)
@@ -31,7 +28,7 @@ def opened(
     given = {name: _given_part(value, settings[name]) for name, value in given.items()}
     if config.splits:
         given["splits"] = str(config.splits.absolute())
-    with Workspace(Path(work), create=datasets is not None).locked() as workspace, ExitStack() as stack:
+    with Workspace(place(work, changing=True), create=datasets is not None).locked() as workspace, ExitStack() as stack:
         manifest = workspace.manifest
         if datasets is None:
             before, manifest.settings = workspace.config, merge(manifest.settings, given)
@@ -39,9 +36,14 @@ def opened(
                 if getattr(before, name) != getattr(workspace.config, name):
                     raise GraphmodError(f"setting {name}: changes the nodes, so give it to `graphmod run` or `nodes`")
         else:
-            manifest.settings, manifest.datasets = given, [str(path.absolute()) for path in as_paths(datasets)]
-        log = workspace.paths.logs / "ray.log"
-        yield workspace, stack.enter_context(RayRunner(ray, workspace.config.cluster, log)) if ray else InProcess()
+            manifest.settings, manifest.datasets = given, [str(absolute(path)) for path in places(datasets)]
+        if ray == OFF:
+            yield workspace, InProcess()
+        else:
+            root = workspace.paths.root
+            log = (platformdirs.user_log_path("graphmod") if is_remote(root) else root / "logs") / "ray.log"
+            shared = [workspace.paths.manifest_file, *places(manifest.datasets if datasets is not None else [])]
+            yield workspace, stack.enter_context(RayRunner(ray, workspace.config.cluster, log, shared))
         workspace.save()
 
 

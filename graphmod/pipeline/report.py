@@ -5,18 +5,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib import metadata
-from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 import yaml
 
-from graphmod.errors import GraphmodError
 from graphmod.evaluate.baselines import baseline_counts
 from graphmod.evaluate.metrics import Counts
 from graphmod.pipeline.graph import graph_videos
-from graphmod.pipeline.survey import Survey
+from graphmod.pipeline.survey import Survey, surveys_of
 from graphmod.pipeline.sweep import load_regions
 from graphmod.present import pictures
 from graphmod.present.pages import render
@@ -26,7 +24,6 @@ from graphmod.runner import Runner
 from graphmod.store.files import count_rows, read_table, write_bytes
 from graphmod.store.fingerprint import fingerprint
 from graphmod.store.workspace import Workspace
-from graphmod.video.dataset import find_videos
 from graphmod.video.images import read_levels
 
 EXAMINED, SHOWN = 200, 2
@@ -64,19 +61,13 @@ class Inspect:
         return video.name, frames, figures
 
 
-def surveys_of(workspace: Workspace) -> dict[str, Survey]:
-    """The workspace's videos that are still where they were, unchanged."""
-    keys, found = {video.name: video.key for video in workspace.manifest.videos}, {}
-    for dataset in workspace.manifest.datasets:
-        with suppress(GraphmodError):
-            surveys = (Survey.of(video, workspace.paths) for video in find_videos([Path(dataset)]))
-            found |= {survey.video.name: survey for survey in surveys if keys.get(survey.video.name) == survey.key}
-    return found
+def report_key(workspace: Workspace) -> str:
+    return fingerprint(workspace.manifest.stages["sweep"].key, workspace.config, workspace.manifest.failures)
 
 
 def write_report(workspace: Workspace, runner: Runner) -> None:
     manifest, paths, config = workspace.manifest, workspace.paths, workspace.config
-    key = fingerprint(manifest.stages["sweep"].key, config, manifest.failures)
+    key = report_key(workspace)
     if workspace.is_current("report", key) and paths.report.exists():
         return
     from graphmod.present import report  # pandas and matplotlib take a second to import.
@@ -84,7 +75,9 @@ def write_report(workspace: Workspace, runner: Runner) -> None:
     with workspace.stage("report", key):
         results = read_table(paths.results).to_pandas()
         ranked = list(results[results.chosen].dropna(subset="f_measure").sort_values("f_measure").video)
-        surveys = {name: survey for name, survey in surveys_of(workspace).items() if name in ranked and survey.video.truth}
+        surveys = {
+            name: survey for name, survey in surveys_of(workspace).items() if name in ranked and survey.video.truth
+        }
         tested = [video for video in manifest.videos if video.name in ranked]
         extras = {report.CEILING: {video.name: load_regions(paths, video).ceiling() for video in tested}}
         frames: dict[str, list[Frame]] = {}

@@ -1,19 +1,22 @@
 """What must be known about a whole video before its chunks can be worked on apart."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
+from graphmod.errors import GraphmodError
 from graphmod.features.backdrop import Backdrop
 from graphmod.features.clip import Clip, sample_backdrops
 from graphmod.features.median import temporal_median
 from graphmod.features.sets import grey
+from graphmod.places import place
 from graphmod.store.files import is_whole, read_arrays, write_arrays
 from graphmod.store.fingerprint import fingerprint
-from graphmod.store.workspace import Layout
-from graphmod.video.dataset import Video
+from graphmod.store.workspace import Layout, Workspace
+from graphmod.video.dataset import Video, find_videos
 from graphmod.video.frames import Timeline
 
 CHUNK = 256
@@ -67,5 +70,16 @@ class Survey:
             write_arrays(path, {"views": np.array([[view.colour, view.history] for view in found])})
         return [Backdrop(*view) for view in read_arrays(path)["views"]]
 
-    def clip(self, indices: range) -> Clip:
-        return Clip(self.video.name, indices, self.video.frames, self.timeline, lambda: self.backdrops(indices.start))
+    def clip(self, indices: range, proposer: str) -> Clip:
+        video = self.video
+        return Clip(video.name, indices, video.frames, self.timeline, lambda: self.backdrops(indices.start), proposer)
+
+
+def surveys_of(workspace: Workspace) -> dict[str, Survey]:
+    """The workspace's videos that are still where they were, unchanged."""
+    keys, found = {video.name: video.key for video in workspace.manifest.videos}, {}
+    for dataset in workspace.manifest.datasets:
+        with suppress(GraphmodError):
+            surveys = (Survey.of(video, workspace.paths) for video in find_videos([place(dataset)]))
+            found |= {survey.video.name: survey for survey in surveys if keys.get(survey.video.name) == survey.key}
+    return found

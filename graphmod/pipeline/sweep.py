@@ -13,11 +13,12 @@ from graphmod.evaluate.metrics import Counts, summarise
 from graphmod.evaluate.protocols import make_solves
 from graphmod.evaluate.regions import Regions
 from graphmod.evaluate.sampling import Sampler
-from graphmod.pipeline.graph import graph_videos, load_vectors, load_weights, spans_of
+from graphmod.pipeline.graph import connect, graph_videos, load_vectors, load_weights, spans_of
 from graphmod.pipeline.masks import write_masks
 from graphmod.pipeline.trials import BATCHES, Learners, Trial, TrialJob, merit
 from graphmod.present.progress import progress
 from graphmod.runner import Runner
+from graphmod.store.answers import read_answers, video_answers
 from graphmod.store.files import count_rows, is_whole, read_arrays, read_table, write_table
 from graphmod.store.fingerprint import fingerprint
 from graphmod.store.nodes import read_columns, write_scores
@@ -38,18 +39,23 @@ def load_regions(paths: Layout, video: VideoRecord) -> Regions:
 
 def load_sampler(workspace: Workspace, videos: Sequence[VideoRecord], config: Config) -> Sampler:
     table = pa.concat_tables(read_columns(workspace.paths, video, ["frame", "label"]) for video in videos)
-    return Sampler(table["label"].to_numpy(), table["frame"].to_numpy(), spans_of(workspace, videos), config)
+    given, unscored = read_answers(workspace.paths), tuple(video.name for video in videos if not video.labelled)
+    answers = np.concatenate([video_answers(workspace.paths, video, given) for video in videos]) if given else None
+    labels, frames = (table[name].to_numpy() for name in ("label", "frame"))
+    return Sampler(labels, frames, spans_of(workspace, videos), config, answers, unscored)
 
 
 def plan_trials(workspace: Workspace, videos: Sequence[VideoRecord]) -> list[Trial]:
     """Batches never mix splits, so no rounding in one split's scores can depend on its test videos' truth."""
     config, trials = workspace.config, []
     truths = {video.name: [chunk.truth_key for chunk in video.chunks[:1]] for video in videos}
-    shared = [workspace.manifest.stages["graph"].key, config.sampling, config.validation, config.seed, config.combine]
+    shared = [workspace.manifest.stages["graph"].key, config.sampling, config.validation, config.seed]
+    shared.append(fingerprint(read_answers(workspace.paths)))
     categories = {video.name: video.category for video in videos}
     for (split, learner), group in groupby(make_solves(videos, config), lambda solve: (solve.split, solve.learner)):
         solves, size = tuple(group), BATCHES[learner]
-        inputs = [shared, getattr(config, learner), config.device]
+        own = config.for_split(split.test)
+        inputs = [shared, own.graph, getattr(own, learner), config.device]
         inputs.append([(name, categories[name], truths[name]) for name in (*split.test, *split.train)])
         for batch in (solves[first : first + size] for first in range(0, len(solves), size)):
             points = [(solve.density, solve.repetition) for solve in batch]
@@ -57,25 +63,32 @@ def plan_trials(workspace: Workspace, videos: Sequence[VideoRecord]) -> list[Tri
     return trials
 
 
+def sweep_key(trials: Sequence[Trial]) -> str:
+    return fingerprint([trial.key for trial in trials])
+
+
 def run_sweep(workspace: Workspace, runner: Runner) -> None:
-    paths, videos = workspace.paths, graph_videos(workspace)
+    paths, config, videos = workspace.paths, workspace.config, graph_videos(workspace)
     trials = plan_trials(workspace, videos)
-    key = fingerprint([trial.key for trial in trials])
+    key = sweep_key(trials)
     if not (workspace.is_current("sweep", key) and is_whole(paths.results) and is_whole(paths.scores)):
         with workspace.stage("sweep", key):
             kinds = ("scores", "results")
             missing = [trial for trial in trials if not all(is_whole(paths.cached(kind, trial.key)) for kind in kinds)]
-            if missing:
-                _solve(workspace, videos, missing, runner)
+            for own, group in groupby(missing, lambda trial: config.for_split(trial.solves[0].split.test)):
+                _solve(workspace, videos, list(group), own, runner)
             _choose(workspace, videos, trials)
     write_masks(workspace, key, runner)
 
 
-def _solve(workspace: Workspace, videos: Sequence[VideoRecord], trials: list[Trial], runner: Runner) -> None:
-    sampler, names = load_sampler(workspace, videos, workspace.config), {trial.solves[0].learner for trial in trials}
-    weights = load_weights(workspace, len(sampler.labels))
-    vectors = load_vectors(workspace, videos)[0] if "gcn" in names else None
-    learners = Learners.of(sampler, weights, vectors, "spline" in names)
+def _solve(
+    workspace: Workspace, videos: Sequence[VideoRecord], trials: list[Trial], config: Config, runner: Runner
+) -> None:
+    sampler, names = load_sampler(workspace, videos, config), {trial.solves[0].learner for trial in trials}
+    stored = config.graph == workspace.config.graph
+    vectors, tracks = load_vectors(workspace, videos) if "gcn" in names or not stored else (np.empty(0), [])
+    weights = load_weights(workspace, len(sampler.labels)) if stored else connect(vectors, tracks, config, runner)
+    learners = Learners.of(sampler, weights, vectors if "gcn" in names else None, "spline" in names)
     del weights, vectors
     regions = {video.name: load_regions(workspace.paths, video) for video in videos}
     job = TrialJob(learners, regions, {video.name: video.category for video in videos}, workspace.paths)

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from graphmod.device import pick_device
 from graphmod.evaluate.metrics import Counts
 from graphmod.evaluate.protocols import Solve
-from graphmod.evaluate.regions import Regions, ballots
+from graphmod.evaluate.regions import Regions
 from graphmod.evaluate.sampling import Sampler
 from graphmod.learn.gcn import Gcn
 from graphmod.learn.propagation import pick_backend
@@ -100,7 +100,7 @@ class TrialJob:
         ]
         best, rows = max(range(len(runs)), key=lambda at: merit(runs[at])), []
         for video in split.test:
-            pixels = self.regions[video].counts(ballots(solved.scores[spans[video]], config.combine))
+            pixels = self.regions[video].counts(solved.scores[spans[video]] > 0)
             for at, (run, counts) in enumerate(zip(runs, map(Counts._make, pixels.tolist()), strict=True)):
                 figures = counts._asdict() | counts.metrics() if any(counts) else {}
                 rows.append(run | {"chosen": at == best, "video": video, "category": self.categories[video]} | figures)

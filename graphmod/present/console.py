@@ -46,6 +46,16 @@ def print_plan(solves: Sequence["Solve"]) -> None:
     """A line per solve, then the totals."""
     for solve in solves:
         tested = ", ".join(solve.split.test)
-        print(plain(f"{solve.learner}  split {solve.split.name}  density {solve.density}  repetition {solve.repetition}  tests {tested}"))
+        draw = f"density {solve.density}  repetition {solve.repetition}"
+        print(plain(f"{solve.learner}  split {solve.split.name}  {draw}  tests {tested}"))
     counts = ", ".join(f"{count} {name}" for name, count in Counter(solve.learner for solve in solves).items())
     print(f"{len(solves)} solves ({counts}) in {len({solve.split.name for solve in solves})} splits")
+
+
+def print_status(status: dict[str, Any]) -> None:
+    rows = [[name, f"{video['done']} of {video['frames']}"] for name, video in status["videos"].items()]
+    print_table("", ["Video", "Frames done"], [rows, [[name, "failed"] for name in status["failures"]]])
+    print("Stages:", ", ".join(f"{name} {state}" for name, state in status["stages"].items()))
+    if status["solves"]:
+        print(f"Solves: {status['solves']['done']} of {status['solves']['all']} done")
+    print(f"Answers: {status['answers']}", *(f"Failed: {plain(why)}" for why in status["failures"].values()), sep="\n")

@@ -16,11 +16,11 @@ def tint(frame: np.ndarray, mask: np.ndarray, colour: tuple[int, int, int], stre
     return cv2.copyTo(cv2.transform(frame, matrix), mask.view(np.uint8), frame.copy())
 
 
-def outlined(frame: np.ndarray, mask: np.ndarray, colour: tuple[int, int, int] = FOUND) -> np.ndarray:
+def outlined(frame: np.ndarray, mask: np.ndarray, colour: tuple[int, int, int], thickness: int) -> np.ndarray:
     """A copy of an RGB frame with a boolean mask lightly tinted and outlined."""
     picture = tint(frame, mask, colour, 0.35)
     contours = cv2.findContours(mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
-    return cv2.drawContours(picture, contours, -1, colour, 1 + len(frame) // 500)
+    return cv2.drawContours(picture, contours, -1, colour, thickness)
 
 
 def errors(frame: np.ndarray, said: np.ndarray, levels: np.ndarray) -> np.ndarray:

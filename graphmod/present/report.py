@@ -54,7 +54,9 @@ def result_tables(results: pd.DataFrame, extras: Mapping[str, Mapping[str, float
             frame.loc[label] = frame.loc[members].mean()
     categories = table(*by_category).join(papers)
     tables = {"categories": categories.rename_axis("Category"), "videos": videos.rename_axis("Video")}
-    return {name: t.dropna(axis=1, how="all").reset_index() for name, t in tables.items()} | {"densities": _densities(scored)}
+    return {name: t.dropna(axis=1, how="all").reset_index() for name, t in tables.items()} | {
+        "densities": _densities(scored)
+    }
 
 
 def _published(rows: Mapping[str, object]) -> pd.DataFrame:
@@ -67,7 +69,9 @@ def _densities(scored: pd.DataFrame) -> pd.DataFrame:
     categories = scored.groupby([*run, "category", "video"]).f_measure.mean().groupby([*run, "category"]).mean()
     overall = categories.groupby(run).mean().reset_index().assign(category="Overall")
     together = pd.concat([overall, categories.reset_index()])
-    table = together.groupby(["category", "learner", "density"], sort=False).f_measure.agg(["mean", "std"]).reset_index()
+    table = (
+        together.groupby(["category", "learner", "density"], sort=False).f_measure.agg(["mean", "std"]).reset_index()
+    )
     table["density"] = table.density.map("{:g}".format)
     return table.set_axis(["Category", "Learner", "Density", MEAN, SPREAD], axis=1)
 

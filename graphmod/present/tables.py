@@ -40,4 +40,6 @@ def to_latex(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> bytes:
         return " & ".join(plain(shown(cell, absent="--")).translate(_LATEX) for cell in row) + r" \\"
 
     start = rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}"
-    return "\n".join([start, r"\hline", line(header), r"\hline", *map(line, rows), r"\hline", r"\end{tabular}", ""]).encode()
+    return "\n".join(
+        [start, r"\hline", line(header), r"\hline", *map(line, rows), r"\hline", r"\end{tabular}", ""]
+    ).encode()

@@ -13,6 +13,7 @@ import numpy as np
 from graphmod.config import Config
 from graphmod.errors import GraphmodError
 from graphmod.features.clip import Clip
+from graphmod.features.proposer import SHIPPED
 from graphmod.instances import Instance
 
 MAX_INSTANCES = 2000
@@ -53,7 +54,10 @@ def wants_device(config: Config) -> bool:
 
 def arguments(config: Config, videos: Sequence[str] = ()) -> dict[str, Any]:
     """The segmenter's keyword arguments, checked against its signature."""
-    signature, offered = inspect.signature(segmenter_class(config.segmenter)), {"device": config.device, "videos": videos}
+    signature, offered = (
+        inspect.signature(segmenter_class(config.segmenter)),
+        {"device": config.device, "videos": videos},
+    )
     given = {name: value for name, value in offered.items() if name in signature.parameters} | config.segmenter_options
     try:
         signature.bind(**given)
@@ -67,9 +71,11 @@ def sources(config: Config) -> list[object]:
     arguments(config)
     texts = [value for value in config.segmenter_options.values() if isinstance(value, str) and value]
     files = [Path(text).absolute() for text in texts if os.path.exists(text)]  # noqa: PTH110 (never raises)
+    files = [file for path in files for file in (sorted(path.rglob("*")) if path.is_dir() else [path])]
     if config.segmenter.lower() not in BUILT_IN:
         files.append(Path(inspect.getfile(segmenter_class(config.segmenter))))
-    return [config.segmenter, config.segmenter_options, files]
+    proposer = config.proposer if config.proposer in SHIPPED else Path(config.proposer)
+    return [config.segmenter, config.segmenter_options, files, proposer]
 
 
 def checked(segmenter: Segmenter, clip: Clip, roi: np.ndarray | None) -> Iterator[list[Instance]]:

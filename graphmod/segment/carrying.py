@@ -67,10 +67,14 @@ def blend(first: Carried, second: Carried, odds: np.ndarray) -> Cut:
     a, b = first.cut, second.cut
     both = (a.chance > 0.5) & (b.chance > 0.5)
     shape = len(a.objects) + 1, len(b.objects) + 1
-    shared = np.bincount(a.owners[both].astype(int) * shape[1] + b.owners[both], minlength=shape[0] * shape[1]).reshape(shape)
+    shared = np.bincount(a.owners[both].astype(int) * shape[1] + b.owners[both], minlength=shape[0] * shape[1]).reshape(
+        shape
+    )
     areas = np.bincount(b.owners[b.chance > 0.5], minlength=shape[1])
     # An object of the second cut becomes the one of the first that it mostly lies on, or else a new one.
-    names = np.where(shared.max(0) > 0.3 * areas, shared.argmax(0), np.arange(shape[1]) + len(a.objects)).astype(np.uint8)
+    names = np.where(shared.max(0) > 0.3 * areas, shared.argmax(0), np.arange(shape[1]) + len(a.objects)).astype(
+        np.uint8
+    )
     names[0] = 0
     left, right, fallback = first.trust * a.chance, second.trust * b.chance, np.float32(0.04)
     chance = (left + right + fallback / (1 + np.exp(-odds))) / (first.trust + second.trust + fallback)

@@ -50,7 +50,9 @@ class CocoInstances:
         annotations = defaultdict(list)
         for annotation in document["annotations"]:
             if annotation.get("score", 1) >= self._threshold:
-                annotations[annotation["image_id"]].append(annotation | {"name": names.get(annotation.get("category_id"), "")})
+                annotations[annotation["image_id"]].append(
+                    annotation | {"name": names.get(annotation.get("category_id"), "")}
+                )
         own = file.relative_to(self._path if self._path.is_dir() else file.parent).with_suffix("").as_posix()
         for image in document["images"]:
             name = PurePosixPath(image["file_name"].replace("\\", "/"))
@@ -68,7 +70,9 @@ class CocoInstances:
             with reading(where, "its annotations", *_MALFORMED):
                 check_size(where, (image.get("height", clip.size[0]), image.get("width", clip.size[1])), clip.size)
                 masks = (_decode(where, one["segmentation"], clip.size) for one in annotations)
-                found = [Instance.from_mask(m, a.get("score", 1), a["name"]) for m, a in zip(masks, annotations, strict=True)]
+                found = [
+                    Instance.from_mask(m, a.get("score", 1), a["name"]) for m, a in zip(masks, annotations, strict=True)
+                ]
             yield found
 
 

@@ -43,7 +43,11 @@ def prompts(detections: Sequence[Detection], carried: Sequence[Instance], odds: 
 
     def moving(box: np.ndarray) -> float:
         left, top, right, bottom = np.maximum(box, 0).astype(int)
-        return float(np.mean(odds[top : bottom + 1, left : right + 1] > -1)) if top < len(odds) and left < odds.shape[1] else 0
+        return (
+            float(np.mean(odds[top : bottom + 1, left : right + 1] > -1))
+            if top < len(odds) and left < odds.shape[1]
+            else 0
+        )
 
     for box, score, name in sorted(detections, key=lambda detection: -detection[1]):
         if (name in MOVERS and score > 0.7) or moving(box) > (0.1 if name in MOVERS else 0.3):
@@ -73,7 +77,9 @@ def cut(sam: Sam, frame: np.ndarray, asked: Sequence[Detection], side: int) -> C
         if not group:
             continue
         most = max(len(members) for _, members in group)
-        local = [(boxes[np.resize(members, most)] - np.tile(w[:2], 2)) / np.tile(w[2:] - w[:2], 2) for w, members in group]
+        local = [
+            (boxes[np.resize(members, most)] - np.tile(w[:2], 2)) / np.tile(w[2:] - w[:2], 2) for w, members in group
+        ]
         masks, scores = sam([frame[w[1] : w[3], w[0] : w[2]] for w, _ in group], np.array(local), size)
         for ((left, top, right, bottom), members), found, score in zip(group, masks, scores, strict=True):
             for member, mask, sure in zip(members, found, score, strict=False):
@@ -99,7 +105,9 @@ def _share_out(logits: np.ndarray, boxes: np.ndarray, objects: list[tuple[float,
     """Named objects own a pixel before unnamed ones, and small before large. A near twin joins the larger one."""
     owners, best = np.zeros(logits.shape[1:], np.uint8), np.full(logits.shape[1:], -8, np.float32)
     for mask, box in zip(logits, boxes, strict=True):  # SAM sometimes adds specks far from its box.
-        left, top, right, bottom = np.maximum(box + (3 + 0.15 * (box[2:] - box[:2]).max()) * np.array([-1, -1, 1, 1]), 0).astype(int)
+        left, top, right, bottom = np.maximum(
+            box + (3 + 0.15 * (box[2:] - box[:2]).max()) * np.array([-1, -1, 1, 1]), 0
+        ).astype(int)
         mask[:top] = mask[bottom:] = mask[:, :left] = mask[:, right:] = -8
     areas = (logits > 0).sum((1, 2))
     for at in sorted(range(len(logits)), key=lambda at: (objects[at][1] == UNNAMED, -areas[at])):
@@ -110,5 +118,7 @@ def _share_out(logits: np.ndarray, boxes: np.ndarray, objects: list[tuple[float,
         wins = (logits[at] > best) & (best <= 0)
         owners[wins | inside if objects[at][1] != UNNAMED else wins] = owner
         np.maximum(best, logits[at], out=best)
-    scored = [(float(sure) if name == UNNAMED else score, name) for (score, name), sure in zip(objects, quality, strict=True)]
+    scored = [
+        (float(sure) if name == UNNAMED else score, name) for (score, name), sure in zip(objects, quality, strict=True)
+    ]
     return Cut(owners, 1 / (1 + np.exp(-best)), scored)

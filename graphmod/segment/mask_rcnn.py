@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 import safetensors.torch
 import torch
+import yaml
 
 from graphmod.device import pick_device
 from graphmod.errors import GraphmodError, reading
@@ -91,7 +91,9 @@ def _load_weights(network: torch.nn.Module, weights: str) -> None:
         else:
             state = torch.load(weights, map_location="cpu", weights_only=True)
         if missing := network.load_state_dict(state.get("model", state), strict=False).missing_keys:
-            raise GraphmodError(f"{weights}: does not fit the config; it lacks {missing[0]} and {len(missing) - 1} more")
+            raise GraphmodError(
+                f"{weights}: does not fit the config; it lacks {missing[0]} and {len(missing) - 1} more"
+            )
 
 
 class Detectron2Segmenter:

@@ -12,6 +12,7 @@ from graphmod.errors import GraphmodError, import_extra
 
 Detection = tuple[np.ndarray, float, str]
 """A float box (left, top, right, bottom), its score and its class."""
+DETECTOR, SAM = "facebook/detr-resnet-50", "facebook/sam2.1-hiera-tiny"
 _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
@@ -28,6 +29,11 @@ def _load(kind: str, name: str, **options: Any) -> Any:
 
 def _model(kind: str, name: str, device: torch.device) -> Any:
     return _load(kind, name, use_safetensors=True).to(device, fast_dtype(device)).eval()
+
+
+def class_names(detector: str = DETECTOR) -> set[str]:
+    """What a detector can name, in lower case."""
+    return {name.lower() for name in _load("AutoConfig", detector).id2label.values()} - {"n/a"}
 
 
 class Detector:
@@ -53,7 +59,14 @@ class Detector:
         found = self._processor.post_process_object_detection(output, threshold, [(height, width)] * len(images))
         names = self._model.config.id2label
         return [
-            list(zip(one["boxes"].numpy(), one["scores"].tolist(), [names[i] for i in one["labels"].tolist()], strict=True))
+            list(
+                zip(
+                    one["boxes"].numpy(),
+                    one["scores"].tolist(),
+                    [names[i] for i in one["labels"].tolist()],
+                    strict=True,
+                )
+            )
             for one in found
         ]
 
@@ -71,7 +84,9 @@ class Sam:
         model.backbone_feature_sizes = [[side // stride] * 2 for stride in (4, 8, 16)]
         prompts.input_image_size, prompts.image_embedding_size = side, (side // 16, side // 16)
         scaled = [
-            cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA if min(image.shape[:2]) > side else cv2.INTER_CUBIC)
+            cv2.resize(
+                image, (side, side), interpolation=cv2.INTER_AREA if min(image.shape[:2]) > side else cv2.INTER_CUBIC
+            )
             for image in images
         ]
         pixels = (np.stack(scaled) / np.float32(255) - np.float32(_MEAN)) / np.float32(_DEVIATION)

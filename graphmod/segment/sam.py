@@ -15,7 +15,7 @@ from graphmod.instances import Instance, components
 from graphmod.segment.carrying import Flows, blend, doubt
 from graphmod.segment.cutting import Cut, cut, prompts
 from graphmod.segment.motion import blobs
-from graphmod.segment.networks import Detection, Detector, Sam
+from graphmod.segment.networks import DETECTOR, SAM, Detection, Detector, Sam
 
 _PIXELS = 640 * 480
 """Frames are cut and carried at no more than this, and the detector sees them at this."""
@@ -27,8 +27,8 @@ _DOUBT, _CREDIT = 0.2, 6
 class SamSegmenter:
     def __init__(
         self,
-        detector: str = "facebook/detr-resnet-50",
-        sam: str = "facebook/sam2.1-hiera-tiny",
+        detector: str = DETECTOR,
+        sam: str = SAM,
         interval: int = 8,
         side: int = 448,
         threshold: float = 0.5,
@@ -72,7 +72,9 @@ class SamSegmenter:
     def _cut(self, frame: np.ndarray, found: Sequence[Detection], carried: Sequence[Instance], odds: np.ndarray) -> Cut:
         return cut(self._sam, frame, prompts(found, carried, odds), self._side)
 
-    def _between(self, flows: Flows, odds: list[np.ndarray], first: tuple[int, Cut], last: tuple[int, Cut]) -> list[Cut]:
+    def _between(
+        self, flows: Flows, odds: list[np.ndarray], first: tuple[int, Cut], last: tuple[int, Cut]
+    ) -> list[Cut]:
         """The cuts of the frames strictly between two cut ones."""
         (start, opening), (stop, closing) = first, last
         if stop - start < 2:

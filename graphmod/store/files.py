@@ -1,5 +1,8 @@
 """Whole files, written so that a reader never sees half of one."""
 
+import os
+import shutil
+import tempfile
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,26 +15,38 @@ import pyarrow.parquet as pq
 import safetensors.numpy
 
 from graphmod.errors import GraphmodError
+from graphmod.places import is_remote
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes the name `path` only once it is complete."""
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+def writing(path: Path, durable: bool = False) -> Iterator[IO[bytes]]:
+    """A file that takes the name `path` only once it is complete. A `durable` one also survives a power cut."""
     try:
+        if is_remote(path):  # An object appears whole or not at all, once its upload is closed.
+            with tempfile.SpooledTemporaryFile(1 << 26) as spooled:
+                yield spooled
+                spooled.seek(0)
+                with path.open("wb") as upload:
+                    shutil.copyfileobj(spooled, upload)
+            return
+        partial = path.with_name(f".{uuid.uuid4().hex}.partial")
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with partial.open("wb") as file:
                 yield file
+                if durable:
+                    file.flush()
+                    os.fsync(file)
             partial.replace(path)
-        finally:
+        except BaseException:
             partial.unlink(missing_ok=True)
+            raise
     except OSError as error:
         raise GraphmodError(f"{path}: cannot write: {error.strerror or error}") from error
 
 
-def write_bytes(path: Path, data: bytes) -> None:
-    with writing(path) as file:
+def write_bytes(path: Path, data: bytes, durable: bool = False) -> None:
+    with writing(path, durable) as file:
         file.write(data)
 
 

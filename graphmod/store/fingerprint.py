@@ -3,10 +3,13 @@
 import hashlib
 import json
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from pydantic import BaseModel
 
 from graphmod.errors import reading
+from graphmod.places import is_remote, signature
 
 RECIPE = 1
 """Raise this when a code or weights change alters what any stage computes, so that no older result is reused."""
@@ -18,13 +21,12 @@ def fingerprint(*parts: object) -> str:
     return hashlib.blake2b(text.encode(), digest_size=8).hexdigest()
 
 
-def _describe(part: object) -> object:
+def _describe(part: Any) -> object:
     if isinstance(part, BaseModel):
         return part.model_dump()
-    if not isinstance(part, Path):
+    if isinstance(part, np.ndarray):
+        return hashlib.blake2b(np.ascontiguousarray(part)).hexdigest(), part.shape
+    if not (isinstance(part, Path) or is_remote(part)):
         return repr(part)
-    if part.is_dir():
-        return sorted(path for path in part.rglob("*") if path.is_file())
     with reading(part, "the file"):
-        status = part.stat()
-    return [str(part), status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+        return signature(part)

@@ -25,6 +25,14 @@ class Nodes:
     features: np.ndarray
 
     @classmethod
+    def of(cls, indices: range, described: Sequence[tuple[Sequence[Instance], np.ndarray, np.ndarray]]) -> "Nodes":
+        """From each frame's instances, features and steps."""
+        instances, features, steps = zip(*described, strict=True)
+        frames = np.repeat(np.array(indices) + 1, [len(frame) for frame in instances])
+        boxes = np.array([one.box for frame in instances for one in frame], np.int32).reshape(-1, 4)
+        return cls(frames, boxes, np.concatenate(steps), np.concatenate(features))
+
+    @classmethod
     def join(cls, parts: Sequence["Nodes"]) -> "Nodes":
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 

@@ -68,7 +68,14 @@ RESULTS = _table(
     ),
 )
 SCORES = _table(_VIDEO, ("scores", pa.list_(pa.float32()), "A score for each of its nodes. Positive is moving."))
-TABLES = {"nodes": NODES, "scores": SCORES, "regions": REGIONS, "vertices": VERTICES, "edges": EDGES, "results": RESULTS}
+TABLES = {
+    "nodes": NODES,
+    "scores": SCORES,
+    "regions": REGIONS,
+    "vertices": VERTICES,
+    "edges": EDGES,
+    "results": RESULTS,
+}
 
 
 def to_lists(matrix: np.ndarray) -> pa.Array:

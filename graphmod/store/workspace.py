@@ -7,12 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, ConfigDict
 
 from graphmod.config import Config, resolve
 from graphmod.errors import GraphmodError, reading
+from graphmod.places import absolute
 from graphmod.store.files import write_bytes
+from graphmod.store.lock import locked
 from graphmod.video.dataset import WORKSPACE_ENTRIES, WORKSPACE_MARKER
 
 VERSION = 1
@@ -77,24 +78,30 @@ class Manifest(_Record):
     stages: dict[str, Stage] = {}
     masks: list[str] = []
     """The videos whose masks graphmod may have written."""
+    outputs: list[str] = []
+    """The videos whose other outputs `detect` may have written."""
 
 
 class Layout:
     """Where things lie in a workspace. Workers get this, and never the manifest."""
 
     def __init__(self, root: Path) -> None:
-        self.root = root.absolute()
+        self.root = absolute(root)
         self.manifest_file = self.root / WORKSPACE_MARKER
         self.vertices, self.edges = self.root / "graph" / "vertices.parquet", self.root / "graph" / "edges.parquet"
         self.results, self.scores = self.root / "results.parquet", self.root / "scores.parquet"
         self.report = self.root / "report" / "index.html"
-        self.logs = self.root / "logs"
+        self.answers, self.events = self.root / "answers.json", self.root / "events.csv"
+        self.model = self.root / "cache" / "model.safetensors"
 
     def cached(self, kind: str, key: str) -> Path:
         return self.root / "cache" / kind / f"{key}.parquet"
 
     def table(self, kind: Literal["nodes", "regions"], video: str, chunk: Chunk) -> Path:
         return self.root / kind / video / f"{chunk.start + 1:06}-{chunk.key}-{chunk.truth_key}.parquet"
+
+    def outputs(self, video: str) -> Path:
+        return self.root / "videos" / video
 
     def masks(self, video: str) -> Path:
         return self.root / "masks" / video
@@ -118,7 +125,7 @@ class Workspace:
         return resolve(self.manifest.settings)
 
     def save(self) -> None:
-        write_bytes(self.paths.manifest_file, self.manifest.model_dump_json(indent=1).encode())
+        write_bytes(self.paths.manifest_file, self.manifest.model_dump_json(indent=1).encode(), durable=True)
 
     def is_current(self, stage: str, key: str) -> bool:
         return stage in self.manifest.stages and self.manifest.stages[stage].key == key
@@ -135,17 +142,10 @@ class Workspace:
 
     @contextmanager
     def locked(self) -> Iterator["Workspace"]:
-        """Keep other runs out. The system releases the lock if this process dies."""
-        lock = FileLock(self.paths.root / ".graphmod.lock")
-        try:
-            lock.acquire(blocking=False)
-        except Timeout as error:
-            raise GraphmodError(f"{self.paths.root}: another graphmod command is using it") from error
-        try:
+        """Keep other commands out, and reload the manifest that the last one left."""
+        with locked(self.paths.root):
             self.manifest = self._load()
             yield self
-        finally:
-            lock.release()
 
     def _load(self) -> Manifest:
         path = self.paths.manifest_file

@@ -1,13 +1,13 @@
 """Find the videos under a folder, whatever its layout."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from graphmod.errors import GraphmodError
+from graphmod.errors import GraphmodError, InputError, reading
+from graphmod.places import absolute
 from graphmod.video.frames import VIDEO_SUFFIXES, FileFrames, Frames, ImageFrames, Timeline
 from graphmod.video.images import IMAGE_SUFFIXES, entries, file_number, list_images
 from graphmod.video.truth import ImageTruth, MatTruth, Truth
@@ -15,7 +15,7 @@ from graphmod.video.truth import ImageTruth, MatTruth, Truth
 WORKSPACE_MARKER = "graphmod.json"
 WORKSPACE_ENTRIES = (
     *("cache", "nodes", "regions", "graph", "masks", "report", "logs", "videos"),
-    *("results.parquet", "scores.parquet", "answers.json", "best.yaml"),
+    *("results.parquet", "scores.parquet", "answers.json", "events.csv", "best.yaml"),
 )
 """What graphmod writes beside a workspace's marker. None of it is ever read as a video."""
 FRAME_FOLDERS = ("input", "in")
@@ -39,18 +39,20 @@ class Video:
         return self.truth.read([self.frames.number(index) for index in indices], timeline.size)
 
 
-def find_videos(datasets: Iterable[Path]) -> list[Video]:
-    """Every video in these folders and files, sorted by name."""
+def find_videos(datasets: Iterable[Path], failures: dict[str, str] | None = None, truth: bool = True) -> list[Video]:
+    """Every video in these folders and files, sorted by name.
+
+    A dataset that gives none is an error, or is noted in `failures` if that is given. Without `truth`, no truth or
+    ROI file is looked at.
+    """
     found: dict[str, tuple[Video, Path]] = {}
     for dataset in datasets:
-        if not dataset.exists():
-            raise GraphmodError(f"{dataset}: no such folder or file")
-        root = Path(os.path.abspath(dataset))  # noqa: PTH100 (a link keeps the name that the user gave it)
-        if root.name.lower() in FRAME_FOLDERS and root.is_dir() and _frames(root):
-            root = root.parent
-        videos = list(_walk(root, root, ()) if root.is_dir() else [(_file_video(root, root), root)])
-        if not videos:
-            raise GraphmodError(f"{dataset}: holds no video files and no folders of numbered images")
+        try:
+            videos = _videos_in(dataset, truth)
+        except InputError as error:
+            if failures is None:
+                raise
+            failures[str(dataset)], videos = str(error), []
         for video, path in videos:
             key = video.name.casefold()  # Masks of both would share a folder on Windows and macOS.
             if key in found:
@@ -59,9 +61,23 @@ def find_videos(datasets: Iterable[Path]) -> list[Video]:
     return sorted((video for video, _ in found.values()), key=lambda video: video.name)
 
 
-def _walk(folder: Path, root: Path, above: tuple[Path, ...]) -> Iterator[tuple[Video, Path]]:
+def _videos_in(dataset: Path, truth: bool) -> list[tuple[Video, Path]]:
+    with reading(dataset, "the dataset", Exception):  # S3's client has errors of its own.
+        present = dataset.exists()
+    if not present:
+        raise InputError(f"{dataset}: no such folder or file")
+    root = absolute(dataset)
+    if root.name.lower() in FRAME_FOLDERS and root.is_dir() and _frames(root):
+        root = root.parent
+    videos = list(_walk(root, root, (), truth) if root.is_dir() else [(_file_video(root, root), root)])
+    if not videos:
+        raise InputError(f"{dataset}: holds no video files and no folders of numbered images")
+    return videos
+
+
+def _walk(folder: Path, root: Path, above: tuple[Path, ...], truth: bool) -> Iterator[tuple[Video, Path]]:
     listing = entries(folder)
-    children = {entry.name.lower(): Path(entry.path) for entry in listing if entry.name.lower() in _SPECIAL}
+    children = {entry.name.lower(): folder / entry.name for entry in listing if entry.name.lower() in _SPECIAL}
     if folder.resolve() in above:
         return
     if WORKSPACE_MARKER in children:
@@ -69,19 +85,19 @@ def _walk(folder: Path, root: Path, above: tuple[Path, ...]) -> Iterator[tuple[V
     inner = next((children[name] for name in FRAME_FOLDERS if name in children and children[name].is_dir()), None)
     frames = _frames(inner) if inner else None
     if frames:
-        yield _folder_video(folder, root, frames, children), folder
+        yield _folder_video(folder, root, frames, children if truth else None), folder
         return
     below = []
     for entry in listing:
-        if entry.is_dir():
+        if entry.is_folder:
             if entry.name.lower() not in TRUTH_FOLDERS:
-                below += _walk(Path(entry.path), root, (*above, folder.resolve()))
-        elif (path := Path(entry.path)).suffix.lower() in VIDEO_SUFFIXES:
+                below += _walk(folder / entry.name, root, (*above, folder.resolve()), truth)
+        elif (path := folder / entry.name).suffix.lower() in VIDEO_SUFFIXES:
             below.append((_file_video(path, root), path))
     frames = _frames(folder)
     # A lone picture is a thumbnail or a stray, unless the user pointed at it and there is nothing else.
     if frames and (len(frames.names) > 1 or (folder == root and not below)):
-        yield _folder_video(folder, root, frames, children), folder
+        yield _folder_video(folder, root, frames, children if truth else None), folder
     yield from below
 
 
@@ -104,13 +120,15 @@ def _identify(path: Path, root: Path) -> tuple[str, str]:
 
 def _file_video(path: Path, root: Path) -> Video:
     if path.suffix.lower() in IMAGE_SUFFIXES:
-        raise GraphmodError(f"{path}: is a single image; give the folder of frames")
+        raise InputError(f"{path}: is a single image; give the folder of frames")
     name, category = _identify(path, root)
     return Video(name.removesuffix(path.suffix), category, FileFrames(path))
 
 
-def _folder_video(folder: Path, root: Path, frames: ImageFrames, children: dict[str, Path]) -> Video:
+def _folder_video(folder: Path, root: Path, frames: ImageFrames, children: dict[str, Path] | None) -> Video:
     name, category = _identify(folder, root)
+    if children is None:
+        return Video(name, category, frames)
     if folder.parent.name.lower() == "jpegs":
         mats = _child(folder.parent.parent, "gt_matlab")
         mat = mats and _child(mats, f"{folder.name.lower()}_gt.mat")
@@ -127,4 +145,4 @@ def _folder_video(folder: Path, root: Path, frames: ImageFrames, children: dict[
 
 
 def _child(folder: Path, name: str) -> Path | None:
-    return next((Path(entry.path) for entry in entries(folder) if entry.name.lower() == name), None)
+    return next((folder / entry.name for entry in entries(folder) if entry.name.lower() == name), None)

@@ -1,5 +1,7 @@
 """Sources of frames. Every frame is upright uint8 RGB of shape (height, width, 3), and frames stream."""
 
+import re
+from array import array
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -29,6 +31,31 @@ def conform(pixels: np.ndarray, size: Size | None) -> np.ndarray:
     if size and size != pixels.shape[:2]:
         pixels = cv2.resize(pixels, size[::-1], interpolation=cv2.INTER_AREA)
     return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if pixels.ndim == 2 else pixels
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Maps pixels of any type to uint8. Sensors often fill a small part of their 16 bits."""
+
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, samples: Sequence[np.ndarray]) -> "Levels":
+        return cls(min(float(np.nanmin(one)) for one in samples), max(float(np.nanmax(one)) for one in samples))
+
+    @classmethod
+    def around(cls, pixels: np.ndarray) -> "Levels":
+        """Levels with room to spare, for a stream of which only the first frame is known."""
+        seen = cls.of([pixels])
+        spare = (seen.high - seen.low) / 4 or max(1.0, seen.high)
+        return cls(seen.low - spare, seen.high + spare)
+
+    def __call__(self, pixels: np.ndarray) -> np.ndarray:
+        if pixels.dtype == np.uint8:
+            return np.ascontiguousarray(pixels)
+        scaled = (pixels.astype(np.float32) - self.low) * (255 / ((self.high - self.low) or 1))
+        return np.nan_to_num(scaled).clip(0, 255).round().astype(np.uint8)
 
 
 @dataclass(frozen=True)
@@ -92,17 +119,11 @@ class ImageFrames:
             path = self.folder / self.names[index]
             pixels = read_image(path)
             check_size(path, pixels.shape, timeline.size)
-            if pixels.dtype != np.uint8:
-                low, high = self._range
-                pixels = np.clip((pixels - low) * (255 / (high - low)), 0, 255).round().astype(np.uint8)
-            yield conform(pixels, size)
+            yield conform(pixels if pixels.dtype == np.uint8 else self._levels(pixels), size)
 
     @cached_property
-    def _range(self) -> tuple[float, float]:
-        """The levels that deep images use. Sensors often fill a small part of their 16 bits."""
-        samples = (read_image(self.folder / name) for name in self.names[:: max(1, len(self.names) // 8)])
-        levels = [float(level) for pixels in samples for level in (pixels.min(), pixels.max())]
-        return min(levels), max(*levels, min(levels) + 1e-6)
+    def _levels(self) -> Levels:
+        return Levels.of([read_image(self.folder / name) for name in self.names[:: max(1, len(self.names) // 8)]])
 
 
 @dataclass(frozen=True)
@@ -118,7 +139,7 @@ class FileFrames:
         return index + 1
 
     def scan(self) -> Timeline:
-        stamps, size, unit = [], (0, 0), 0.0
+        stamps, size, unit = array("q"), (0, 0), 0.0
         for frame in self._decode():
             if not stamps:
                 check_pixels(self.path, frame.height, frame.width)
@@ -127,10 +148,22 @@ class FileFrames:
             stamps.append(frame.pts or 0)
         if not stamps:
             raise InputError(f"{self.path}: holds no frames")
+        with self._open() as (_, stream):
+            step = float(1 / stream.guessed_rate) if stream.guessed_rate else 0.0
+            # Matroska ends quietly where it was cut off. Only its stated length gives that away.
+            stated = re.fullmatch(r"(\d+):(\d+):([\d.]+)", stream.metadata.get("DURATION", ""))
+        if stated:
+            length, reached = np.dot([float(part) for part in stated.groups()], (3600, 60, 1)), max(stamps) * unit
+            if length > reached + max(0.25, 3 * step, 2 * np.diff(stamps).max(initial=0) * unit):
+                raise InputError(f"{self.path}: cannot read the video: it ends at {reached:.2f} s of {length:.2f} s")
         if len(stamps) > 1 and unit and all(a < b for a, b in pairwise(stamps)):
             return Timeline(len(stamps), size, stamps, unit)
-        with self._open() as (_, stream):
-            return Timeline(len(stamps), size, tick=float(1 / stream.guessed_rate) if stream.guessed_rate else 0.0)
+        return Timeline(len(stamps), size, tick=step)
+
+    def estimate(self) -> float:
+        """Roughly how many frames the header promises."""
+        with self._open() as (container, stream):
+            return stream.frames or (container.duration or 0) / av.time_base * float(stream.guessed_rate or 25)
 
     def read(self, timeline: Timeline, indices: Sequence[int], size: Size | None = None) -> Iterator[np.ndarray]:
         if not indices:

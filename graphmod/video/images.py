@@ -1,32 +1,39 @@
 """Single image files, and how a folder of them is ordered."""
 
-import os
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from graphmod.errors import InputError, reading
+from graphmod.places import children
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
 MAX_PIXELS = 8192 * 8192
 
 
-def entries(folder: Path) -> list[os.DirEntry[str]]:
+class Entry(NamedTuple):
+    name: str
+    is_folder: bool
+
+
+def entries(folder: Path) -> list[Entry]:
     """A folder's entries in natural order (2 before 10), without hidden ones."""
 
-    def natural(entry: os.DirEntry[str]) -> tuple[list[int | str], str]:
+    def natural(entry: Entry) -> tuple[list[int | str], str]:
         parts = re.split(r"([0-9]+)", entry.name.lower())
         return [int(part) if odd % 2 else part for odd, part in enumerate(parts)], entry.name
 
-    with reading(folder, "the folder"), os.scandir(folder) as listing:
-        return sorted((entry for entry in listing if not entry.name.startswith((".", "__MACOSX"))), key=natural)
+    with reading(folder, "the folder"):
+        listed = [Entry(*entry) for entry in children(folder)]
+    return sorted((entry for entry in listed if not entry.name.startswith((".", "__MACOSX"))), key=natural)
 
 
 def list_images(folder: Path) -> list[Path]:
     """A folder's images in natural order."""
-    paths = (Path(entry.path) for entry in entries(folder) if not entry.is_dir())
+    paths = (folder / entry.name for entry in entries(folder) if not entry.is_folder)
     return [path for path in paths if path.suffix.lower() in IMAGE_SUFFIXES]
 
 
@@ -53,16 +60,18 @@ def check_pixels(source: object, height: int, width: int) -> None:
 
 def check_size(source: object, found: tuple[int, ...], expected: tuple[int, ...]) -> None:
     if found[:2] != expected[:2]:
-        raise InputError(
-            f"{source}: is {found[1]}x{found[0]}, but the video's frames are {expected[1]}x{expected[0]}"
-        )
+        raise InputError(f"{source}: is {found[1]}x{found[0]}, but the video's frames are {expected[1]}x{expected[0]}")
 
 
 def read_image(path: Path, indices: bool = False) -> np.ndarray:
     """The upright pixels: (height, width) for grey of any depth, else uint8 RGB. A palette is looked up
     unless `indices` are wanted.
     """
-    with reading(path, "the image", SyntaxError, Image.DecompressionBombError), Image.open(path) as image:
+    with (
+        reading(path, "the image", SyntaxError, Image.DecompressionBombError),
+        path.open("rb") as file,
+        Image.open(file) as image,
+    ):
         check_pixels(path, image.height, image.width)
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode in ("L", "RGB", "F") or image.mode.startswith("I") or (indices and image.mode == "P"):

@@ -1,5 +1,6 @@
 """Ground truth, in CDNet's levels whatever the dataset."""
 
+import io
 import re
 import zlib
 from collections.abc import Iterator, Sequence
@@ -100,7 +101,7 @@ class MatTruth:
 
     def read(self, numbers: Sequence[int], size: tuple[int, int]) -> Iterator[np.ndarray | None]:
         with reading(self.path, "the truth", scipy.io.matlab.MatReadError, NotImplementedError, IndexError, zlib.error):
-            variables = scipy.io.loadmat(str(self.path), variable_names=["GT"])
+            variables = scipy.io.loadmat(io.BytesIO(self.path.read_bytes()), variable_names=["GT"])
         if "GT" not in variables or variables["GT"].ndim not in (2, 3):
             raise InputError(f"{self.path}: has no variable GT of shape (height, width, frames)")
         masks = np.atleast_3d(variables["GT"])

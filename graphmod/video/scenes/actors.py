@@ -51,8 +51,8 @@ class Actor:
 
 
 def make_actor(rng: np.random.Generator, path: np.ndarray, moves: bool) -> Actor:
-    kind = str(rng.choice(["person", "person", "vehicle", "vehicle", "animal", "blob"]))
-    skin = texture(rng, (SPRITE, SPRITE), int(rng.choice([4, 25, 80])), rng.uniform(0.15, 1))
+    kind = str(rng.choice(["person", "person", "vehicle", "vehicle", "animal", "blob", "blob"]))
+    skin = texture(rng, (SPRITE, SPRITE), int(rng.choice([2, 10, 40, 120])), rng.uniform(0.15, 1))
     if kind in ("person", "vehicle"):  # Trousers, or a body below the windows.
         cut = rng.integers(42, 56)
         skin[cut:] += (colour(rng) - skin[cut:].mean((0, 1))).astype(np.float32) * rng.uniform(0, 1)

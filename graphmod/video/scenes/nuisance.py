@@ -37,11 +37,13 @@ class Nuisance:
             self.waves = np.dstack([clouds(rng, world, grain * scale, stretch) for scale in (1, 1, 2.5)])
             self.water = water * np.float32(rng.uniform(4, 30))
             self.current, self.wave_rate = rng.normal(0, (0.8, 0.3)), rng.uniform(0.05, 0.9)
+            self.surf = np.maximum(clouds(rng, world, rng.uniform(8, 25), 8) - 0.9, 0) * rng.choice([0, 0, 6])
+            self.surf *= 1 + 0.5 * clouds(rng, world, 2.5, 2)
             self.glint = np.float32(rng.choice([0, 0, 6]))
         self.depth = (self.grid[..., 1] / size[0] - 0.5 + 0.2 * clouds(rng, size, size[0] / 2)) * rng.uniform(0, 0.5)
         lean, length = rng.normal(0, 0.7), rng.choice([-0.4, 0.3, 0.8]) * rng.uniform(0.4, 1.3)
-        self.sun, self.shade = (lean, length), rng.uniform(0.1, 0.8) * rng.uniform(0.9, 1, 3) * (1, 0.97, 0.93)
-        self.penumbra, self.underside = int(rng.choice([2, 4, 12])), (rng.normal(0, 6), rng.uniform(3, 14))
+        self.sun, self.shade = (lean, length), rng.uniform(0.1, 0.7) * rng.uniform(0.9, 1, 3) * (1, 0.97, 0.93)
+        self.penumbra, self.underside = int(rng.choice([2, 4, 12])), (rng.normal(0, 6), rng.uniform(2, 9))
         self.haze = np.float32(rng.uniform(0.4, 0.8) if "fog" in effects else 0)
         self.gain = 1 + rng.choice([0, 0.02, 0.12]) * np.sin(np.arange(count) * rng.uniform(0.02, 0.3))
         self.switch = int(count * rng.uniform(0.2, 0.8)) if "light" in effects else count
@@ -49,6 +51,10 @@ class Nuisance:
         self.flakes, self.fall = rng.random((int(rng.uniform(30, 400)), 3)), rng.normal((0, 6), (3, 2))
         self.noise = rng.uniform(4, 10) if "night" in effects else rng.uniform(0.3, 3) * (1 - self.haze)
         self.softness, self.quality = rng.uniform(0.3, 1.0), int(rng.uniform(45, 98))
+        self.balance, self.drift_rate = rng.normal(0, rng.choice([0, 0.02]), 3), np.exp(rng.uniform(-5, -2))
+        self.patches = np.dstack([clouds(rng, size, rng.uniform(15, 90)) for _ in range(2)]) * rng.choice(
+            [0, 0.02, 0.07]
+        )
         self.shutter = rng.choice([0, 0.25])
         self.caption = tuple((rng.uniform((0, 0.08), (0.5, 0.98)) * size[::-1]).astype(int).tolist())
 
@@ -71,6 +77,7 @@ class Nuisance:
             phase = time * self.wave_rate
             mix = np.array([np.sin(phase), np.cos(phase), 0.6 * np.sin(0.37 * phase)], np.float32)
             swell = sample(self.waves, where + time * self.current) @ mix
+            swell += sample(self.surf, where + time * self.current[::-1])
             picture += ((swell + self.glint * np.maximum(swell - 1.7, 0)) * sample(self.water, where))[..., None]
         return picture
 
@@ -81,9 +88,10 @@ class Nuisance:
         (lean, length), foot = self.sun, FEET[kind]
         cast = np.array([[1, lean, -lean * foot], [0, length, foot * (1 - length)], [0, 0, 1]])
         below = np.array([[1, 0, self.underside[0]], [0, 0.6, 0.4 * foot + self.underside[1]], [0, 0, 1]])
-        if kind == "vehicle" and self.seed % 3:  # No light at all gets under a car.
+        if kind == "vehicle" and self.seed % 2:  # No light at all gets under a car.
             return [(below, self.shade**0.3, 4)]
-        return [(cast, self.shade, self.penumbra)]
+        wall = np.array([[1.1, 0, 3 * self.underside[0]], [0, 1, 0], [0, 0, 1]])
+        return [(cast, self.shade, self.penumbra), *[(wall, self.shade * 0.4, 15)] * (self.seed % 5 == 0)]
 
     def wake(self, picture: np.ndarray, to_frame: np.ndarray, path: np.ndarray) -> None:
         """Paint the foam or dust that trails an object along `path`."""
@@ -102,6 +110,10 @@ class Nuisance:
         if self.haze:
             picture += self.haze * (150 - picture)
         picture *= np.float32(self.gain[index] * (0.45 if "night" in self.effects else 1))
+        turn = np.array([np.sin(index * self.drift_rate), np.cos(index * self.drift_rate)])  # Clouds pass.
+        picture *= (1 + self.patches @ turn).astype(np.float32)[..., None] * (1 + self.balance * turn[0]).astype(
+            np.float32
+        )
         if index >= self.switch:
             picture *= self.lamp[..., None].astype(np.float32)
         smear = np.hypot(self.softness, np.minimum(np.abs(drift) * self.shutter, 2))

@@ -15,7 +15,7 @@ from graphmod.video.truth import MOVING
 
 EFFECTS = {
     "pan": 0.2,
-    "zoom": 0.12,
+    "zoom": 0.2,
     "shake": 0.2,
     "follow": 0.2,
     "sway": 0.3,
@@ -137,8 +137,10 @@ class _World:
         movers = [self._mover(number) for number in range(0 if "empty" in scene.effects else min(cast, 200))]
         if movers and "follow" in scene.effects:
             lead = movers[0].path[:, :2]
-            self.views[:, :2, 2] += (lead - lead[scene.count // 2]) * (1 - self.rng.uniform(0, min(0.15, 40 / np.ptp(lead, axis=0).max())))
-        parked = [self._actor(np.zeros(scene.count), self._height(), None) for _ in range(self.rng.integers(0, 6))]
+            self.views[:, :2, 2] += (lead - lead[scene.count // 2]) * (
+                1 - self.rng.uniform(0, min(0.15, 40 / np.ptp(lead, axis=0).max()))
+            )
+        parked = [self._actor(np.zeros(scene.count), self._height(), None) for _ in range(self.rng.integers(1, 10))]
         self.actors = parked + movers
         if "cover" in scene.effects:  # Things close to the lens that swing across most of the picture.
             for _ in range(self.rng.integers(3, 9)):

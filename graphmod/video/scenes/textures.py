@@ -13,7 +13,7 @@ def clouds(rng: np.random.Generator, size: tuple[int, int], grain: float, stretc
 
 def colour(rng: np.random.Generator) -> np.ndarray:
     """An RGB colour, more often dull than vivid."""
-    return np.clip(rng.uniform(10, 240) + rng.normal(0, rng.choice([6, 20, 55]), 3), 0, 255)
+    return np.clip(rng.uniform(10, 240) + rng.normal(0, rng.choice([3, 8, 20, 50]), 3), 0, 255)
 
 
 def texture(rng: np.random.Generator, size: tuple[int, int], shapes: int, contrast: float) -> np.ndarray:

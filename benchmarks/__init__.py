@@ -1,0 +1,1 @@
+"""Benchmarks beside their peers: `python -m benchmarks NAME`."""

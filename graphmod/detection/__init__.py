@@ -1,0 +1,1 @@
+"""Finding moving objects in new videos with a portable model."""

@@ -1,0 +1,128 @@
+"""Score the nodes of a new video through its graph.
+
+The model gives each node a first score p. Along tracks these are smoothed to the z that minimises
+|z - p|^2 + z' L z. Labelled nodes (the user's answers, and the model's examples) then correct their surroundings: their
+errors spread as a variational spline over track and neighbour edges.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.linalg import cg
+
+from graphmod.errors import GraphmodError
+from graphmod.features.sets import WIDTHS
+from graphmod.graph.build import Followed
+from graphmod.graph.neighbors import nearest_neighbors
+from graphmod.graph.weights import gaussian_graph
+from graphmod.learn.model import Model
+from graphmod.store.files import count_rows
+from graphmod.store.nodes import Nodes, read_nodes
+from graphmod.store.workspace import Layout, VideoRecord
+
+BLOCK = 1 << 16
+"""Nodes solved together, besides a chunk of context on each side. It bounds memory on long footage."""
+
+
+def _laplacian(weights: sp.csr_array, shift: float) -> sp.csr_array:
+    return sp.diags_array(weights.sum(1) + np.float32(shift), format="csr") - weights
+
+
+def _solve(matrix: sp.csr_array, right: np.ndarray) -> np.ndarray:
+    solution, failed = cg(matrix, right, rtol=1e-3, maxiter=5000, M=sp.diags_array(1 / matrix.diagonal()))
+    if failed:
+        raise GraphmodError("the graph solve did not converge")
+    return solution
+
+
+@dataclass
+class Field:
+    """Some consecutive nodes of one video, ready to be scored again and again."""
+
+    video: Followed
+    model: Model
+
+    @classmethod
+    def of(cls, nodes: Nodes, model: Model) -> "Field":
+        return cls(Followed.of(nodes), model)
+
+    @cached_property
+    def scaled(self) -> np.ndarray:
+        return self.model.scaled(self.video.vectors)
+
+    @cached_property
+    def unaided(self) -> np.ndarray:
+        if not len(self.scaled):
+            return np.empty(0, np.float32)
+        return _solve(_laplacian(self._tracks, 1), self.model.prior(self.scaled))
+
+    @cached_property
+    def _tracks(self) -> sp.csr_array:
+        return self.video.edges(self.model.card.smoothing)
+
+    @cached_property
+    def weights(self) -> sp.csr_array:
+        """Neighbour and track edges among these nodes, then the model's examples."""
+        points = np.concatenate([self.scaled, self.model.arrays["examples"]])
+        tracks = self._tracks.copy()
+        tracks.resize(len(points), len(points))
+        return gaussian_graph(*nearest_neighbors(points, self.model.card.neighbours)) + tracks
+
+    @cached_property
+    def _shifted(self) -> sp.csr_array:
+        return _laplacian(self.weights, self.model.card.epsilon)
+
+    def spread(self, known: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """The spline through `values` at the boolean `known`, over these nodes and then the examples."""
+        spline = np.where(known, values, 0).astype(np.float32)
+        if not known.all():
+            rows = self._shifted[~known]
+            spline[~known] = _solve(rows[:, ~known], -(rows @ spline))
+        return spline
+
+    def scores(self, answers: np.ndarray | None = None) -> np.ndarray:
+        """Scores from -1 to 1, given labels of 1, -1 or 0 for each node."""
+        count, examples = len(self.unaided), self.model.arrays["examples"]
+        labels = np.r_[np.zeros(count) if answers is None else answers, self.model.arrays["example_labels"]]
+        if not count or not labels.any():
+            return self.unaided
+        first = np.r_[self.unaided, self.model.prior(examples)]
+        return np.clip(first + self.spread(labels != 0, labels - first), -1, 1)[:count].astype(np.float32)
+
+
+def fields(paths: Layout, video: VideoRecord, model: Model) -> Iterator[tuple[Field, slice, slice]]:
+    """A video block by block: the field, which of the video's nodes it holds, and which of those are not context."""
+    edges = np.cumsum([0, *(count_rows(paths.table("nodes", video.name, chunk)) for chunk in video.chunks)]).tolist()
+    width, first = WIDTHS[model.card.settings["features"]], 0
+    while first < len(video.chunks):
+        last = max(first + 1, int(np.searchsorted(edges, edges[first] + BLOCK, "right")) - 1)
+        low, high = max(0, first - 1), min(len(video.chunks), last + 1)
+        nodes = Nodes.join([read_nodes(paths, video.name, chunk, width) for chunk in video.chunks[low:high]])
+        yield (
+            Field.of(nodes, model),
+            slice(edges[low], edges[high]),
+            slice(edges[first] - edges[low], edges[last] - edges[low]),
+        )
+        first = last
+
+
+def with_answers(model: Model, paths: Layout, video: VideoRecord, answers: np.ndarray) -> Model:
+    """The model with a video's answered nodes as further examples."""
+    examples, labels = [model.arrays["examples"]], [model.arrays["example_labels"]]
+    for field, held, own in fields(paths, video, model) if answers.any() else ():
+        given = answers[held][own]
+        examples.append(field.scaled[own][given != 0])
+        labels.append(given[given != 0].astype(np.float32))
+    return Model(
+        model.card, model.arrays | {"examples": np.concatenate(examples), "example_labels": np.concatenate(labels)}
+    )
+
+
+def score_video(paths: Layout, video: VideoRecord, model: Model, answers: np.ndarray) -> np.ndarray:
+    """Every node's score. In a video of several blocks, each block learns from the answers given in all of them."""
+    if len(answers) > BLOCK:
+        model = with_answers(model, paths, video, answers)
+    return np.concatenate([field.scores(answers[held])[own] for field, held, own in fields(paths, video, model)])

@@ -1,0 +1,125 @@
+"""The files that `detect` writes for one video."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from graphmod.detection.results import Event, FrameResult, VideoResult
+from graphmod.errors import GraphmodError
+from graphmod.pipeline.masks import write_mask
+from graphmod.pipeline.survey import Survey
+from graphmod.present import exports, pictures
+from graphmod.present.movie import write_movie
+from graphmod.present.pages import render
+from graphmod.present.tables import to_csv
+from graphmod.store.files import write_bytes, writing
+from graphmod.store.workspace import Workspace
+from graphmod.video.frames import ImageFrames
+
+FILES = {"overlay": "overlay.mp4", "mot": "tracks.txt", "coco": "tracks.json", "summary": "summary.html"}
+_THUMBNAILS = 120
+_COLOURS = ((0, 200, 150), (255, 170, 0), (80, 150, 255), (255, 90, 140), (170, 120, 255), (150, 220, 40))
+
+
+def clock(seconds: float) -> str:
+    minutes, millis = divmod(round(seconds * 1000), 60_000)
+    return f"{minutes // 60:02}:{minutes % 60:02}:{millis / 1000:06.3f}"
+
+
+def events_csv(videos: Sequence[tuple[str, Sequence[Event]]]) -> bytes:
+    header = ["video", "event", "start_seconds", "end_seconds", "start", "end", "first_frame", "last_frame", "objects"]
+    rows = (
+        [name, number, e.start, e.end, clock(e.start), clock(e.end), e.first + 1, e.last + 1, e.objects]
+        for name, events in videos
+        for number, e in enumerate(events, 1)
+    )
+    return to_csv(header, rows)
+
+
+def annotate(image: np.ndarray, frame: FrameResult) -> np.ndarray:
+    """A copy of an RGB frame with each object outlined in its track's colour."""
+    picture = image.copy()
+    for track, one in zip(frame.track_ids.tolist(), frame.objects, strict=True):
+        colour, size = _COLOURS[track % len(_COLOURS)], max(0.35, len(image) / 1300)
+        picture[one.window] = pictures.outlined(picture[one.window], one.mask, colour, 1 + len(image) // 500)
+        cv2.putText(picture, str(track), (one.box[0], max(10, one.box[1] - 3)), 0, size, colour, 1, cv2.LINE_AA)
+    return picture
+
+
+def clear_outputs(workspace: Workspace, videos: Sequence[str]) -> None:
+    """Remove the outputs that graphmod wrote before, and note that it is about to write those of `videos`."""
+    for video in {*workspace.manifest.outputs, *videos}:
+        folder = workspace.paths.outputs(video)
+        for path in [
+            *(folder / name for name in FILES.values()),
+            *folder.glob("clips/event-[0-9][0-9][0-9][0-9]*.mp4"),
+        ]:
+            if video in workspace.manifest.outputs:
+                path.unlink(missing_ok=True)
+            elif path.exists():
+                raise GraphmodError(f"{path}: was not written by graphmod; move it away")
+    workspace.manifest.outputs = list(videos)
+    workspace.save()
+
+
+@dataclass(frozen=True)
+class OutputJob:
+    wanted: Collection[str]
+
+    def __call__(self, task: tuple[VideoResult, Survey]) -> tuple[str, np.ndarray]:
+        """Write the wanted outputs. Returns the video's name and its `activity`."""
+        video, survey = task
+        folder, activity = survey.paths.outputs(video.name), np.zeros((survey.timeline.count, 2), np.int32)
+        for frame in video:
+            activity[frame.index] = len(frame.objects), sum(one.area for one in frame.objects)
+            if "masks" in self.wanted:
+                write_mask(survey.paths, video.name, frame.index, frame.mask)
+        video = replace(video, activity=activity)
+        for kind in FILES.keys() & self.wanted:
+            path = folder / FILES[kind]
+            if kind == "overlay":
+                write_movie(path, _annotated(video, survey), len(video.activity) / video.times[-1])
+            elif kind == "summary":
+                write_bytes(path, _summary(video, survey))
+            else:
+                with writing(path) as file:
+                    if kind == "mot":
+                        exports.write_mot(file, video)
+                    else:
+                        exports.write_coco(file, video, lambda index: _file_name(survey, index))
+        for number, event in enumerate(video.events if "clips" in self.wanted else (), 1):
+            indices = range(event.first, event.last + 1)
+            images = survey.video.frames.read(survey.timeline, indices)
+            path = folder / "clips" / f"event-{number:04}.mp4"
+            timed = ((image, *video.times[index : index + 2]) for index, image in zip(indices, images, strict=True))
+            write_movie(path, timed, len(indices) / (event.end - event.start))
+        return video.name, activity
+
+
+def _file_name(survey: Survey, index: int) -> str:
+    frames = survey.video.frames
+    return f"{survey.video.name}/{frames.names[index] if isinstance(frames, ImageFrames) else f'{index + 1:06}.jpg'}"
+
+
+def _annotated(video: VideoResult, survey: Survey) -> Iterator[tuple[np.ndarray, float, float]]:
+    for frame, image in zip(video, survey.video.frames.read(survey.timeline, video.indices), strict=True):
+        yield annotate(image, frame), frame.time, video.times[frame.index + 1]
+
+
+def _summary(video: VideoResult, survey: Survey) -> bytes:
+    peaks = {event.peak for event in sorted(video.events, key=lambda event: event.start - event.end)[:_THUMBNAILS]}
+    thumbnails = {}
+    for frame in (frame for frame in video if frame.index in peaks):
+        (image,) = survey.video.frames.read(survey.timeline, [frame.index])
+        thumbnails[frame.index] = pictures.data_uri(pictures.jpeg(annotate(image, frame), 400))
+    (start, end), edges = (
+        video.times[[video.indices.start, video.indices.stop]],
+        video.indices[:: 1 + len(video) // 500],
+    )
+    heights = np.sqrt(np.maximum.reduceat(video.activity[: video.indices.stop, 1], edges))
+    curve = np.c_[1000 * (video.times[edges] - start) / (end - start), 100 - 92 * heights / max(1, heights.max())]
+    moving = sum(event.end - event.start for event in video.events)
+    facts = {"name": video.name, "size": video.size, "frames": len(video), "start": start, "end": end, "moving": moving}
+    return render("summary", events=video.events, thumbnails=thumbnails, curve=curve.tolist(), clock=clock, **facts)

@@ -1,0 +1,1 @@
+"""Teaching a new scene by answering questions about tracks."""

@@ -1,0 +1,132 @@
+"""The state behind the labelling page. Every answer is on disk before it is acknowledged."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from graphmod.detection.classify import Field
+from graphmod.detection.models import workspace_model
+from graphmod.errors import GraphmodError
+from graphmod.features.cues import working_size
+from graphmod.labelling.teacher import Teacher
+from graphmod.learn.model import Model
+from graphmod.pipeline.graph import finished_videos, followed
+from graphmod.pipeline.survey import Survey, surveys_of
+from graphmod.present.pictures import data_uri, jpeg
+from graphmod.store.answers import Answer, Mark, answer_labels, answered_nodes, read_answers, write_answers
+from graphmod.store.nodes import INSTANCE_COLUMNS, by_frame, read_columns
+from graphmod.store.workspace import VideoRecord, Workspace
+
+WINDOW = 32
+"""Frames that the page fetches at once."""
+
+
+class Clip:
+    """One video of a session."""
+
+    def __init__(self, workspace: Workspace, record: VideoRecord, survey: Survey, model: Model) -> None:
+        self.record, self.survey = record, survey
+        self.table = read_columns(workspace.paths, record, INSTANCE_COLUMNS)
+        self.teacher = Teacher(Field(followed(workspace, record), model))
+        self.indices = range(record.chunks[0].start, record.chunks[-1].stop)
+
+    def solve(self, answers: list[Answer], matched: list[np.ndarray]) -> None:
+        self.labels, settled = answer_labels(len(self.table), answers, matched), np.zeros(len(self.table), bool)
+        for nodes in matched:
+            settled[nodes] = True
+        self.scores = self.teacher.field.scores(self.labels)
+        self.value, self.asked = self.teacher.question(self.scores, settled)
+
+
+class Session:
+    def __init__(self, workspace: Workspace) -> None:
+        self._paths, model, surveys = workspace.paths, workspace_model(workspace), surveys_of(workspace)
+        records = [record for record in finished_videos(workspace) if record.name in surveys]
+        if not records:
+            raise GraphmodError(f"{workspace.paths.root}: its videos have moved or changed; run `detect` on them again")
+        self.answers = read_answers(self._paths)
+        self.clips = [Clip(workspace, record, surveys[record.name], model) for record in records]
+        self._matched = [answered_nodes(self._paths, clip.record, self.answers) for clip in self.clips]
+        for clip, matched in zip(self.clips, self._matched, strict=True):
+            clip.solve(self.answers, matched)
+
+    def answer(self, video: int, node: int, label: str) -> int:
+        """Answer for the piece of track that holds a node. Returns how many nodes changed class."""
+        clip = self.clips[video]
+        nodes = clip.teacher.piece_of(node)
+        marks = [Mark(**row) for row in clip.table.take(nodes).select(["frame", "box", "mask"]).to_pylist()]
+        answer = Answer.model_validate(
+            {"video": clip.record.name, "size": clip.record.size, "label": label, "marks": marks}
+        )
+        write_answers(self._paths, [*self.answers, answer])
+        self.answers.append(answer)
+        for other, matched in zip(self.clips, self._matched, strict=True):
+            matched.append(answered_nodes(self._paths, other.record, [answer], other.table)[0])
+        return self._resolve(answer.video)
+
+    def undo(self) -> int:
+        if not self.answers:
+            return 0
+        write_answers(self._paths, self.answers[:-1])
+        for matched in self._matched:
+            matched.pop()
+        return self._resolve(self.answers.pop().video)
+
+    def _resolve(self, name: str) -> int:
+        for clip, matched in zip(self.clips, self._matched, strict=True):
+            if clip.record.name == name:
+                before = clip.scores > 0
+                clip.solve(self.answers, matched)
+                return int(np.count_nonzero(before != (clip.scores > 0)))
+        return 0
+
+    def state(self, video: int | None = None) -> dict[str, Any]:
+        """The videos, the tally of answers, and the next question: in `video`, or wherever it teaches most."""
+        at = int(np.argmax([clip.value for clip in self.clips])) if video is None else video
+        clip, question = self.clips[at], None
+        if len(clip.asked):
+            frames = clip.teacher.field.video.nodes.frames[clip.asked] - 1
+            question = {"nodes": clip.asked.tolist(), "first": int(frames[0]), "last": int(frames[-1])}
+            question["score"] = float(clip.scores[clip.asked].mean())
+        return {
+            "videos": [
+                {"name": c.record.name, "size": c.record.size, "start": c.indices.start, "stop": c.indices.stop}
+                for c in self.clips
+            ],
+            "video": at,
+            "question": question,
+            "answers": [answer.label for answer in self.answers],
+            "window": WINDOW,
+        }
+
+    def _window(self, video: int, number: int) -> range:
+        indices = self.clips[video].indices
+        return range(max(indices.start, number * WINDOW), min(indices.stop, (number + 1) * WINDOW))
+
+    def pictures(self, video: int, number: int) -> dict[int, str]:
+        """The frames of a window, by index."""
+        survey, indices = self.clips[video].survey, self._window(video, number)
+        frames = survey.video.frames.read(survey.timeline, indices, working_size(survey.timeline.size, 960 * 540))
+        return {index: data_uri(jpeg(frame, 1280)) for index, frame in zip(indices, frames, strict=True)}
+
+    def outlines(self, video: int, number: int) -> dict[int, list[dict[str, Any]]]:
+        """The nodes of a window's frames, with their outlines and present classes."""
+        clip, indices, frames = self.clips[video], self._window(video, number), {}
+        for index, (rows, instances) in zip(indices, by_frame(clip.table, indices), strict=True) if indices else ():
+            frames[index] = [
+                {
+                    "node": node,
+                    "box": one.box,
+                    "rings": [
+                        ring.reshape(-1, 2).tolist()
+                        for ring in cv2.findContours(
+                            one.mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=one.box[:2]
+                        )[0]
+                    ],
+                    "moving": bool(clip.scores[node] > 0),
+                    "answered": bool(clip.labels[node]),
+                }
+                for node, one in enumerate(instances, rows.start)
+            ]
+        return frames

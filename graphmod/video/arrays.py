@@ -1,0 +1,50 @@
+"""Frames that a Python caller hands over."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from graphmod.errors import InputError
+from graphmod.video.frames import Levels, Size, Timeline, conform
+from graphmod.video.images import check_pixels, check_size
+
+
+def as_frame(given: ArrayLike, number: int, size: Size | None = None) -> np.ndarray:
+    """A grey, RGB or RGBA image as a grey or RGB array. `size` is what it must have."""
+    pixels, where = np.asarray(given), f"frame {number}"
+    if pixels.ndim == 3 and pixels.shape[2] in (1, 3, 4):
+        pixels = pixels[..., 0] if pixels.shape[2] == 1 else pixels[..., :3]
+    elif pixels.ndim != 2:
+        raise InputError(f"{where}: has shape {pixels.shape}; expected (height, width) or (height, width, 3)")
+    if not pixels.size:
+        raise InputError(f"{where}: has no pixels")
+    check_pixels(where, *pixels.shape[:2])
+    check_size(where, pixels.shape, size or pixels.shape)
+    return pixels
+
+
+@dataclass(frozen=True)
+class ArrayFrames:
+    """Frames in memory, by index. A stream holds only those near its head."""
+
+    frames: Sequence[np.ndarray] | Mapping[int, np.ndarray]
+    levels: Levels
+
+    def sources(self) -> list[object]:
+        digest = hashlib.blake2b()
+        for index in range(len(self.frames)):
+            digest.update(np.ascontiguousarray(self.frames[index]))
+        return [digest.hexdigest(), np.shape(self.frames[0])]
+
+    def number(self, index: int) -> int:
+        return index + 1
+
+    def scan(self) -> Timeline:
+        height, width = as_frame(self.frames[0], 1).shape[:2]
+        return Timeline(len(self.frames), (height, width))
+
+    def read(self, timeline: Timeline, indices: Sequence[int], size: Size | None = None) -> Iterator[np.ndarray]:
+        return (conform(self.levels(as_frame(self.frames[i], i + 1, timeline.size)), size) for i in indices)

@@ -1,0 +1,89 @@
+import subprocess
+import sys
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+import pyarrow.parquet as pq
+import scipy.sparse as sp
+from PIL import Image
+
+from graphmod.video.scenes.catalogue import write_scene
+from graphmod.video.scenes.scene import Scene
+
+QUICK = {"densities": [0.1, 0.4], "repetitions": 2, "gcn": {"epochs": 25}}
+SCENES = {
+    "still/a": Scene(0, ("crowd",), 24, (96, 128)),
+    "still/b": Scene(1, ("shadows", "sway"), 24, (96, 128)),
+    "rough/c": Scene(2, ("ripples", "wakes"), 24, (96, 128)),
+    "rough/d": Scene(3, ("pan", "snow"), 24, (96, 128)),
+}
+ROOT = Path(__file__).parents[1]
+
+
+def write_dataset(folder, scenes=SCENES):
+    for name, scene in scenes.items():
+        write_scene(scene, folder / name)
+    return folder
+
+
+def save(path, pixels):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(np.asarray(pixels)).save(path)
+    return path
+
+
+def load(path):
+    with Image.open(path) as image:
+        return np.array(image)
+
+
+def write_video(path, frames, codec="libx264", pixels="yuv420p", stamps=None, rotation=0, options=None):
+    """`stamps` are milliseconds, 40 apart by default."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream(codec, rate=25, options=options or {})
+        stream.height, stream.width = frames[0].shape[:2]
+        stream.pix_fmt = pixels
+        if stamps:
+            stream.codec_context.time_base = Fraction(1, 1000)
+        if rotation:
+            stream.set_display_rotation(rotation)
+        for at, image in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "rgb24")
+            frame.pts, frame.time_base = (stamps[at], Fraction(1, 1000)) if stamps else (at, Fraction(1, 25))
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def frames_of(scene):
+    return [scene.render(index)[0] for index in range(scene.count)]
+
+
+def command(*arguments, **options):
+    return subprocess.run(
+        [sys.executable, "-m", "graphmod", *map(str, arguments)], capture_output=True, text=True, **options
+    )
+
+
+def random_graph(nodes, seed=0, degree=6):
+    upper = sp.triu(sp.random_array((nodes, nodes), density=degree / nodes, rng=seed), 1)
+    return sp.csr_array(upper + upper.T)
+
+
+def table(path):
+    """A Parquet file, or a folder of them in name order, as a list of rows."""
+    files = sorted(path.rglob("*.parquet")) if path.is_dir() else [path]
+    return [row for file in files for row in pq.read_table(file).to_pylist()]
+
+
+def outputs(work):
+    """Everything that two runs of the same job must agree on."""
+    tables = {name: table(work / name) for name in ("nodes", "graph", "results.parquet", "scores.parquet")}
+    return tables | {"masks": {path.relative_to(work): path.read_bytes() for path in work.glob("masks/**/*.png")}}
+
+
+def stamps(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}

@@ -1,0 +1,126 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from graphmod import nearest_neighbors
+from graphmod.graph import cells, neighbors
+from graphmod.graph.build import Followed
+from graphmod.graph.history import FRAME_NAMES, NAMES
+from graphmod.graph.weights import gaussian_graph
+from graphmod.runner import InProcess
+from graphmod.store.nodes import Nodes
+
+
+def true_distances(points, k):
+    apart = cdist(points, points)
+    np.fill_diagonal(apart, np.inf)
+    return np.sort(apart, 1)[:, :k]
+
+
+def check(points, indices, distances):
+    """No self, no repeats, sorted, and the distances are those of the indices."""
+    assert (indices != np.arange(len(points))[:, None]).all()
+    assert (np.diff(np.sort(indices, 1)) > 0).all()
+    assert (np.diff(distances) >= 0).all()
+    np.testing.assert_allclose(
+        distances, np.linalg.norm(points[indices] - points[:, None], axis=2), rtol=2e-3, atol=1e-5
+    )
+
+
+def clustered(rows, seed=0):
+    rng = np.random.default_rng(seed)
+    return (
+        rng.normal(size=(40, 60))[rng.integers(40, size=rows)]
+        + rng.normal(size=(rows, 6)) @ rng.normal(0, 0.2, (6, 60))
+    ).astype(np.float32)
+
+
+@pytest.mark.parametrize(
+    "points",
+    [
+        clustered(300),
+        np.repeat(clustered(12), np.arange(1, 13) ** 2, axis=0),
+        np.ones((50, 3)),
+        1e6 + np.random.default_rng(0).normal(0, 0.01, (80, 4)),
+        np.arange(10).reshape(5, 2),
+    ],
+    ids=["clusters", "duplicates", "all-equal", "far-from-origin", "fewer-than-k"],
+)
+def test_small_tables_are_exact(points):
+    indices, distances = nearest_neighbors(points, 30)
+    check(points, indices, distances)
+    np.testing.assert_allclose(distances, true_distances(points, min(30, len(points) - 1)), rtol=1e-5, atol=1e-7)
+
+
+@pytest.mark.parametrize("rows", [0, 1])
+def test_no_neighbours_to_be_had(rows):
+    indices, distances = nearest_neighbors(np.ones((rows, 3)), 30)
+    assert indices.shape == (rows, 0)
+    assert gaussian_graph(indices, distances).shape == (rows, rows)
+
+
+def test_bad_features_are_refused():
+    with pytest.raises(ValueError, match="NaN"):
+        nearest_neighbors([[0, 1], [np.nan, 2]], 1)
+    with pytest.raises(ValueError, match=r"\(3,\)"):
+        nearest_neighbors([1, 2, 3], 1)
+
+
+@pytest.mark.parametrize(
+    ("engine", "points"),
+    [
+        ("cells", np.vstack([clustered(4000), np.zeros((500, 60), np.float32)])),
+        ("cells", np.random.default_rng(0).normal(size=(4000, 80)).astype(np.float32)),
+        ("pynndescent", clustered(2000)),
+    ],
+    ids=["clusters", "no-structure", "pynndescent"],
+)
+def test_approximate_search_has_high_recall(monkeypatch, engine, points):
+    monkeypatch.setattr(neighbors, "EXACT_ROWS", 100)
+    monkeypatch.setattr(cells, "_CELL", 40)
+    indices, distances = nearest_neighbors(points, 10, engine=engine)
+    check(points, indices, distances)
+    assert np.mean(distances <= true_distances(points, 10)[:, -1:] * 1.0001) > 0.95
+
+
+def test_shards_hold_part_of_the_table_and_give_the_same_answer(monkeypatch):
+    monkeypatch.setattr(neighbors, "EXACT_ROWS", 100)
+    monkeypatch.setattr(cells, "_SHARD", 800)
+    points, sizes = clustered(6000), []
+
+    class Watching(InProcess):
+        def map(self, job, items, gpu=False):
+            for shard in items:
+                sizes.append(len(shard.points))
+                yield job(shard)
+
+    np.testing.assert_array_equal(nearest_neighbors(points, 10, runner=Watching()), nearest_neighbors(points, 10))
+    assert len(sizes) > 2
+    assert max(sizes) < len(points)
+
+
+def test_weights_follow_the_paper():
+    points = clustered(40)
+    indices, distances = nearest_neighbors(points, 5)
+    sigma, expected = distances.sum() / (40 * 6), np.zeros((40, 40))
+    for node, others in enumerate(indices):
+        expected[node, others] = expected[others, node] = np.exp(-((distances[node] / sigma) ** 2))
+    np.testing.assert_allclose(gaussian_graph(indices, distances).toarray(), expected, atol=1e-6)
+
+
+def test_tracks_bridge_gaps_and_remember_travel():
+    rows = []
+    for frame in range(1, 41):
+        pan = 3 * frame
+        rows.append((frame, (pan, 50, pan + 20, 70), (3, 0, 0, 0)))  # Parked, while the camera pans.
+        if frame != 7:  # Walks for ten frames, is missed once, then stands.
+            left = pan + 4 * min(frame, 10)
+            rows.append((frame, (left, 0, left + 20, 20), (3, 0, 4 * (frame < 10), 0)))
+    frames, boxes, steps = map(np.array, zip(*rows, strict=True))
+    video = Followed.of(
+        Nodes(frames, boxes, steps.astype(np.float32), np.zeros((len(rows), len(FRAME_NAMES)), np.float32))
+    )
+    np.testing.assert_array_equal(video.tracks, boxes[:, 1] == 0)
+    parked, stopped = np.exp(video.vectors[-2:, NAMES.index("track_travel")]) - 0.05
+    assert (parked, stopped) == pytest.approx((0, 36 / 20), abs=1e-4)
+    assert video.edges(1, 0).nnz == 2 * (len(rows) - 2)
