@@ -3,7 +3,7 @@
 import multiprocessing
 import zlib
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,12 @@ def generated_examples(scratch: Path, scenes: int, workers: int) -> np.ndarray:
     return _stored(scratch / f"generated-{scenes}.npy", _draw_scene, range(_FIRST_SEED, _FIRST_SEED + scenes), workers)
 
 
+def close_examples(scratch: Path, scenes: int, workers: int) -> np.ndarray:
+    """The same from larger frames with large objects, many of which stay for long."""
+    seeds = range(2 * _FIRST_SEED, 2 * _FIRST_SEED + scenes)
+    return _stored(scratch / f"close-{scenes}.npy", partial(_draw_scene, close=True), seeds, workers)
+
+
 def real_examples(scratch: Path, video: Video, draws: int, workers: int) -> np.ndarray:
     path = scratch / f"{video.name.replace('/', '-')}-{draws}.npy"
     return _stored(path, _draw_video, [(video, seed) for seed in range(draws)], workers)
@@ -40,12 +46,12 @@ def real_examples(scratch: Path, video: Video, draws: int, workers: int) -> np.n
 def _stored(path: Path, draw: Callable[[Any], np.ndarray], items: Sequence[Any], workers: int) -> np.ndarray:
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(".partial")
-        table = np.lib.format.open_memmap(partial, "w+", np.int8, (len(items), PER_DRAW, *SIZE, len(PLANES) + 1))
+        unfinished = path.with_suffix(".partial")
+        table = np.lib.format.open_memmap(unfinished, "w+", np.int8, (len(items), PER_DRAW, *SIZE, len(PLANES) + 1))
         with multiprocessing.get_context("spawn").Pool(workers, cv2.setNumThreads, (1,)) as pool:
             for number, examples in enumerate(track(pool.imap(draw, items), path.stem, len(items))):
                 table[number] = examples
-        partial.rename(path)
+        unfinished.rename(path)
     return np.load(path, mmap_mode="r").reshape(-1, *SIZE, len(PLANES) + 1)
 
 
@@ -55,9 +61,12 @@ def _cues(frame: Callable[[int], np.ndarray], count: int) -> tuple[CueMaker, lis
     return CueMaker(frame, range(count), find_backdrops([frame(index) for index in samples])), samples
 
 
-def _draw_scene(seed: int) -> np.ndarray:
+def _draw_scene(seed: int, close: bool = False) -> np.ndarray:
     rng = np.random.default_rng([seed, 2])
     scene = Scene.random(seed, int(rng.choice([30, 60, 120, 384], p=[0.2, 0.2, 0.3, 0.3])), SIZE)
+    if close:
+        effects = {*scene.effects, "large", str(rng.choice(["stop", "leave", "slow", "large"]))} - {"tiny", "follow"}
+        scene = Scene(seed, tuple(sorted(effects)), max(60, scene.count), (220, 300))
 
     @cache
     def render(index: int) -> tuple[np.ndarray, np.ndarray]:
@@ -68,7 +77,7 @@ def _draw_scene(seed: int) -> np.ndarray:
     appeal = np.array([0.15 + render(index)[1].any() for index in samples])
     chosen = np.sort(rng.choice(samples, PER_DRAW, replace=False, p=appeal / appeal.sum()))
     chosen = np.minimum(chosen + (rng.random(PER_DRAW) < 0.5) * rng.integers(1, 4, PER_DRAW), scene.count - 1)
-    return np.stack([_with_target(cues(index).planes, render(index)[1]) for index in chosen.tolist()])
+    return np.stack([_crop(_with_target(cues(index).planes, render(index)[1]), rng) for index in chosen.tolist()])
 
 
 def _with_target(planes: np.ndarray, movers: np.ndarray) -> np.ndarray:
@@ -95,7 +104,7 @@ def _draw_video(item: tuple[Video, int]) -> np.ndarray:
     indices = [i for i in range(centre % step, timeline.count, step) if abs(i - centre) <= reach * step]
     indices = indices[:: rng.choice([1, 1, -1])]
     shaken = rng.random() < 0.25
-    scale = max(np.exp(rng.uniform(-0.4, 0.35)), *np.divide(SIZE, timeline.size) * (1.11 if shaken else 1))
+    scale = max(np.exp(rng.uniform(-0.4, 0.5)), *np.divide(SIZE, timeline.size) * (1.11 if shaken else 1))
     size = np.maximum(np.multiply(timeline.size, scale * (0.9 if shaken else 1)).astype(int) // 2 * 2, SIZE)
     room = (np.multiply(timeline.size, scale) - size)[::-1] / 2
     wobble = shaken * room * rng.uniform(0.1, 1), np.exp(rng.uniform(-4, 0.5, 2))
@@ -118,9 +127,13 @@ def _draw_video(item: tuple[Video, int]) -> np.ndarray:
         moving, valid = (
             seen(mask * np.uint8(255), at, cv2.INTER_LINEAR) > 127 for mask in (levels == MOVING, scored(levels))
         )
-        spots = np.argwhere(moving)
-        spot = spots[rng.integers(len(spots))] if len(spots) and rng.random() < 0.6 else rng.integers(size)
-        top, left = np.clip(spot - rng.integers(np.divide(SIZE, 4), np.multiply(SIZE, 0.75)), 0, size - SIZE)
-        stacked = np.dstack([cues(at).planes, np.where(valid, moving, -1).astype(np.int8)])
-        examples.append(stacked[top : top + SIZE[0], left : left + SIZE[1]])
+        examples.append(_crop(np.dstack([cues(at).planes, np.where(valid, moving, -1).astype(np.int8)]), rng))
     return np.stack(examples)
+
+
+def _crop(example: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A part of `SIZE`, more often than not around something that moves."""
+    spots, size = np.argwhere(example[..., -1] > 0), np.array(example.shape[:2])
+    spot = spots[rng.integers(len(spots))] if len(spots) and rng.random() < 0.6 else rng.integers(size)
+    top, left = np.clip(spot - rng.integers(np.divide(SIZE, 4), np.multiply(SIZE, 0.75)), 0, size - SIZE)
+    return example[top : top + SIZE[0], left : left + SIZE[1]]

@@ -49,13 +49,13 @@ def train(generated: np.ndarray, steps: int, out: Path) -> None:
     _fit(network, optimiser, lambda rng: [generated] * 12, steps, out)
 
 
-def tune(start: Path, generated: np.ndarray, videos: Sequence[np.ndarray], steps: int, out: Path) -> None:
-    """Half of each batch stays generated, so that the few real videos do not wipe out what the scenes taught."""
+def tune(start: Path, generated: Sequence[np.ndarray], videos: Sequence[np.ndarray], steps: int, out: Path) -> None:
+    """About half of each batch stays generated, so that the few real videos do not wipe out what the scenes taught."""
     network = restore(start)
     groups = [{"params": [weight], "lr": 0.008 * float(weight.detach().std())} for weight in network.parameters()]
 
     def sources(rng: np.random.Generator) -> list[np.ndarray]:
-        return [generated] * 5 + [videos[at] for at in rng.integers(len(videos), size=5)]
+        return [*generated] * 3 + [videos[at] for at in rng.integers(len(videos), size=5)]
 
     _fit(network, torch.optim.Adam(groups), sources, steps, out)
 

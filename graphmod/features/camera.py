@@ -30,10 +30,48 @@ class Alignment(NamedTuple):
 
 
 def align(source: np.ndarray, target: np.ndarray, points: np.ndarray) -> Alignment:
-    """Align two grey images by the source's `landmarks`."""
-    stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03)
+    """Align two grey images by the source's `landmarks`.
+
+    A violent shake loses most points. Then the best whole-image shift gives them a second start, and that answer
+    wins if the images match clearly better under it.
+    """
+    first = _follow(source, target, points, points, 3)
+    if first.support > 0.5:
+        return first
+    coarse = [_detail(image) for image in (source, target)]
+    reach = min(coarse[0].shape) // 6
+    fit = cv2.matchTemplate(coarse[1], coarse[0][reach:-reach, reach:-reach], cv2.TM_CCORR)
+    shift = 4 * (np.array(cv2.minMaxLoc(fit)[3], np.float32) - reach)
+    if not shift.any() and first.view is IDENTITY:
+        return first
+    second = _follow(source, target, points, points + shift, 1)
+    if second.view is IDENTITY:
+        second = Alignment(np.array([[1.0, 0, shift[0]], [0, 1, shift[1]], [0, 0, 1]]), first.support)
+
+    def mismatch(found: Alignment) -> float:
+        view = np.diag([0.25, 0.25, 1]) @ found.view @ np.diag([4, 4, 1])
+        return cv2.norm(coarse[0], pull(coarse[1], view), cv2.NORM_L1)
+
+    return second if mismatch(second) < 0.85 * mismatch(first) else first
+
+
+def _detail(grey: np.ndarray) -> np.ndarray:
+    """A quarter-size image without its shading, clipped so that one bold object cannot outweigh the ground."""
+    small = cv2.pyrDown(cv2.pyrDown(grey)).astype(np.float32)
+    return np.clip(small - cv2.blur(small, (7, 7)), -8, 8)
+
+
+def _follow(source: np.ndarray, target: np.ndarray, points: np.ndarray, guess: np.ndarray, levels: int) -> Alignment:
     moved, found, _ = cv2.calcOpticalFlowPyrLK(
-        source, target, points, None, winSize=(16, 16), maxLevel=3, criteria=stop, minEigThreshold=3e-5
+        source,
+        target,
+        points,
+        guess.copy(),
+        winSize=(16, 16),
+        maxLevel=levels,
+        criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03),
+        flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
+        minEigThreshold=3e-5,
     )
     before, after = points[found.ravel() > 0], moved[found.ravel() > 0]
     apart, count = np.hypot(*(after - before).T), max(len(before), 3 * _LEAST_POINTS)

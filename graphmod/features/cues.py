@@ -84,6 +84,7 @@ class CueMaker:
         self._frame, self._span, self._backdrops, self._gap, self._stride = frame, span, backdrops, gap, 4 * gap
         self._anchors = range(-(-span.start // self._stride) * self._stride, span.stop, self._stride)
         self._thumbs = [thumbnail(luma(backdrop.colour)) for backdrop in backdrops]
+        self._restless = [np.median(backdrop.history[::4, ::4, 0]) > 50 for backdrop in backdrops]
         self._dis = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._dis.setFinestScale(1)
         self._dis.setPatchStride(6)
@@ -160,13 +161,15 @@ class CueMaker:
         """The number of the backdrop that an anchor shows, what to use for it, and the matrix to that one's pixels.
 
         Where neighbouring anchors align far better than the backdrop does, the camera has left the backdrop behind,
-        and the short-term background stands in.
+        and the short-term background stands in. A large object that has stopped also lowers the backdrop's support, so
+        the bar is low unless the camera is displaced or the backdrop never settled.
         """
         which, grey = self._nearest_backdrop(anchor), self._grey(anchor)
         view, support = align(grey, luma(self._backdrops[which].colour), self._points(anchor))
         near = [at for at in (anchor - self._stride, anchor) if at in self._anchors[:-1]]
         steady = max((self._step(at).support for at in near), default=0)
-        if steady < 0.4 or support > (0.25 if view is IDENTITY else 0.55) * steady:
+        needed = 0.7 if self._restless[which] else 0.25 if view is IDENTITY else 0.55
+        if steady < 0.4 or support > needed * steady:
             return which, self._backdrops[which], view
         short, spread = self._short(anchor)
         window = self._window(anchor)

@@ -20,6 +20,8 @@ from graphmod.segment.networks import DETECTOR, SAM, Detection, Detector, Sam
 _PIXELS = 640 * 480
 """Frames are cut and carried at no more than this, and the detector sees them at this."""
 _BATCH = 4
+_TINY = 0.003
+"""Under this share of the frame, a motion blob is often a better outline than SAM's cut of its box."""
 _DOUBT, _CREDIT = 0.2, 6
 """A fresh cut is made between two others that are in this much doubt. A clip starts with a few, and earns one per key."""
 
@@ -91,14 +93,20 @@ class SamSegmenter:
 
 
 def _with_motion(objects: list[Instance], odds: np.ndarray) -> list[Instance]:
-    """The objects, and what they leave of the motion blobs: something missed, a limb, or only a shadow."""
-    explained = np.zeros(odds.shape, np.uint8)
+    """The objects, and what motion says otherwise. The graph decides which of them to believe.
+
+    A blob is kept whole unless a cut-out object explains it. Otherwise what sticks out is kept (a missed limb, or only
+    a shadow), and so is the moving core of an object that is mostly still (a boat cut out with its wake).
+    """
+    explained, found = np.zeros(odds.shape, bool), list(objects)
     for one in objects:
-        if (odds[one.window][one.mask] > -1.5).mean() > 0.3:
+        evidence = odds[one.window]
+        if (evidence[one.mask] > -1.5).mean() > 0.3 and (one.category != UNNAMED or one.area > _TINY * odds.size):
             explained[one.window] |= one.mask
-    found = list(objects)
+            if (core := one.mask & (evidence > -0.5)).any() and core.sum() < 0.6 * one.area:
+                found.append(Instance.from_mask(core, 0.5, "", one.box[:2]))
     for blob in blobs(odds):
-        covered = explained[blob.window] > 0
+        covered = explained[blob.window]
         if np.count_nonzero(covered & blob.mask) < 0.1 * blob.area:
             found.append(blob)
             continue

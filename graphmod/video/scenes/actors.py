@@ -22,6 +22,8 @@ class Actor:
     path: np.ndarray
     """Per frame: x and y of the centre, height in pixels, tilt in degrees and the gait's phase."""
     moves: bool
+    stretch: float
+    """How much longer than its sprite it is: a bus or a boat."""
 
     def silhouette(self, index: int) -> np.ndarray:
         """The uint8 alpha of the sprite in a frame."""
@@ -47,7 +49,8 @@ class Actor:
         x, y, height, tilt, _ = self.path[index]
         matrix = cv2.getRotationMatrix2D((SPRITE / 2, SPRITE / 2), tilt, height / SPRITE)
         matrix[:, 2] += (x - SPRITE / 2, y - SPRITE / 2)
-        return np.vstack([matrix, (0, 0, 1)])
+        widen = np.array([[self.stretch, 0, (1 - self.stretch) * SPRITE / 2], [0, 1, 0], [0, 0, 1]])
+        return np.vstack([matrix, (0, 0, 1)]) @ widen
 
 
 def make_actor(rng: np.random.Generator, path: np.ndarray, moves: bool) -> Actor:
@@ -67,7 +70,8 @@ def make_actor(rng: np.random.Generator, path: np.ndarray, moves: bool) -> Actor
         radii = 1 + sum(rng.uniform(0, 0.5 / n) * np.cos(n * angles + rng.uniform(0, 7)) for n in range(2, 7))
         ring = np.c_[np.cos(angles), np.sin(angles) * rng.uniform(0.3, 1)] * (radii / np.max(radii))[:, None]
         outline = SPRITE / 2 + 45 * ring
-    return Actor(kind, np.clip(skin, 0, 255).astype(np.uint8), outline.astype(np.int32), path, moves)
+    stretch = 1 if kind == "person" else rng.choice([1, 1, rng.uniform(1.3, 3)])
+    return Actor(kind, np.clip(skin, 0, 255).astype(np.uint8), outline.astype(np.int32), path, moves, stretch)
 
 
 def make_path(
