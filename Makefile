@@ -1,14 +1,16 @@
 # DGL needs Python 3.11, so that is preferred. Later versions work without it.
 PYTHON ?= $(shell command -v python3.11 || command -v python3)
+CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
 BIN := .venv/bin
 
-.PHONY: demo test lint schemas detectron2
+.PHONY: demo test lint schemas detectron2 s3-server
 
 demo: .venv/.installed
 	$(BIN)/graphmod scenes -o demo/scenes
 	$(BIN)/graphmod run demo/scenes -o demo/work
 
-test: lint
+# With conda at hand, the tests also get detectron2 and an S3 server. Without, those tests are skipped.
+test: lint $(if $(CONDA),detectron2 s3-server)
 	$(BIN)/pytest
 
 lint: .venv/.installed
@@ -26,7 +28,6 @@ schemas: .venv/.installed
 	touch $@
 
 # detectron2 is not on PyPI. conda-forge has it for Python 3.12; use `make detectron2 BUILD=cuda` for a GPU.
-CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
 BUILD ?= cpu
 
 detectron2: .venv-detectron2/.installed
@@ -38,3 +39,8 @@ detectron2: .venv-detectron2/.installed
 	.venv-detectron2/bin/python -m pip install --quiet --editable . pytest
 	.venv-detectron2/bin/python -m pip install --quiet --no-deps resnest==0.0.6b20230402
 	touch $@
+
+s3-server: .venv-s3/bin/weed
+
+.venv-s3/bin/weed:
+	$(CONDA) create --yes --quiet --prefix "$(CURDIR)/.venv-s3" --override-channels --channel conda-forge seaweedfs

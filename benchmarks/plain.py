@@ -29,10 +29,14 @@ def plain_flow(current: np.ndarray, previous: np.ndarray) -> np.ndarray:
 def plain_features(
     instances: list[Instance], current: np.ndarray, previous: np.ndarray, background: np.ndarray
 ) -> np.ndarray:
-    flow, rows = plain_flow(current, previous), []
+    rows = []
     images = [current, previous, background, np.abs(current.astype(int) - background).astype(np.uint8)]
     for instance in instances:
-        vectors = flow[instance.window][ndimage.binary_erosion(instance.mask, _OCTAGON)]
+        # Flow needs only the box and the four pixels around it that its kernels reach.
+        left, top, right, bottom = instance.box
+        around = slice(max(0, top - 4), bottom + 4), slice(max(0, left - 4), right + 4)
+        flow = plain_flow(current[around], previous[around])[min(4, top) :, min(4, left) :]
+        vectors = flow[: bottom - top, : right - left][ndimage.binary_erosion(instance.mask, _OCTAGON)]
         u, v = vectors.T if len(vectors) else np.zeros((2, 1))
         magnitude, angle = np.hypot(u, v), np.arctan2(v, u)
         row = [_statistics(magnitude), [angle.min()], _statistics(angle)]

@@ -11,8 +11,10 @@ from PIL import Image
 
 from graphmod.video.scenes.catalogue import write_scene
 from graphmod.video.scenes.scene import Scene
+from graphmod.video.scenes.textures import texture
 
 QUICK = {"densities": [0.1, 0.4], "repetitions": 2, "gcn": {"epochs": 25}}
+QUICK_FLAGS = ["--densities", "0.1,0.4", "--repetitions", "2", "--set", "gcn.epochs=25"]
 SCENES = {
     "still/a": Scene(0, ("crowd",), 24, (96, 128)),
     "still/b": Scene(1, ("shadows", "sway"), 24, (96, 128)),
@@ -87,3 +89,23 @@ def outputs(work):
 
 def stamps(folder):
     return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
+
+
+def walker(seed=3, row=50):
+    """90 frames of 160x120 in which one patterned block crosses a still scene, and its boolean truth."""
+    rng = np.random.default_rng(seed)
+    ground, skin = 0.6 * texture(rng, (120, 160), 200, 0.5) + 70, texture(rng, (34, 22), 20, 0.6) * (0.9, 0.25, 0.3)
+    frames, truth = (
+        np.pad(np.stack([ground] * 90), ((0, 0), (0, 0), (100, 150), (0, 0))),
+        np.zeros((90, 120, 410), bool),
+    )
+    for at in range(90):
+        window = at, slice(row, row + 34), slice(20 + 4 * at, 42 + 4 * at)
+        frames[window], truth[window] = skin, True
+    frames = frames[:, :, 100:260] + rng.normal(0, 1.5, (90, 120, 160, 1))
+    return frames.clip(0, 255).astype(np.uint8), truth[:, :, 100:260]
+
+
+def f_measure(masks, truth):
+    said, truth = np.array(masks) > 0, np.array(truth) > 0
+    return 2 * (said & truth).sum() / (said.sum() + truth.sum())

@@ -9,12 +9,11 @@ import sys
 import pytest
 
 from tests.conftest import needs
-from tests.helpers import QUICK, outputs, table
+from tests.helpers import QUICK, QUICK_FLAGS, outputs, table
 
 # The namespace gets an address and a default route that lead nowhere, so that Ray has something to be tempted by.
 NETWORK = """ip link set lo up && ip link add near type veth peer name far && ip addr add 192.0.2.1/24 dev near &&
 ip link set near up && ip link set far up && ip route add default via 192.0.2.2 && exec "$@" """
-FLAGS = ["--densities", "0.1,0.4", "--repetitions", "2", "--set", "gcn.epochs=25"]
 
 
 @pytest.mark.parametrize("interface", ["cli", "python"])
@@ -25,9 +24,9 @@ def test_a_default_run_stays_on_loopback_and_equals_an_in_process_one(dataset, f
     work, home, trace = tmp_path / "work", tmp_path / "home", tmp_path / "trace"
     home.mkdir()
     script = f"import ray, graphmod; graphmod.run({str(dataset)!r}, {str(work)!r}, **{QUICK})"
-    arguments = ["-m", "graphmod", "run", dataset, "-o", work, *FLAGS] if interface == "cli" else ["-c", script]
+    arguments = ["-m", "graphmod", "run", dataset, "-o", work, *QUICK_FLAGS] if interface == "cli" else ["-c", script]
     watch = ["strace", "-f", "--seccomp-bpf", "-qq", "-e", "trace=bind,connect,sendto,sendmsg", "-o", trace]
-    plain = {name: value for name, value in os.environ.items() if not name.startswith(("RAY_", "XDG_"))}
+    plain = {name: value for name, value in os.environ.items() if not name.startswith(("RAY_", "XDG_", "ORT_"))}
     done = subprocess.run(
         [*isolate, "sh", "-c", NETWORK, "sh", *watch, sys.executable, *arguments],
         env=plain | {"HOME": str(home)},
@@ -39,7 +38,12 @@ def test_a_default_run_stays_on_loopback_and_equals_an_in_process_one(dataset, f
     calls = re.findall(r'(bind|connect|sendto|sendmsg)\(.*?(?:inet_addr\(|AF_INET6, )"([^"]+)"', trace.read_text())
     assert {"bind", "connect"} <= {call for call, _ in calls}
     assert {call for call in calls if call[1].removeprefix("::ffff:") not in ("127.0.0.1", "::1")} == set()
-    assert [path.name for path in home.iterdir()] == [".cache"]
+    assert {path.name for path in [*home.iterdir(), *home.glob("*/*")]} <= {
+        ".cache",
+        ".config",
+        "graphmod",
+        "matplotlib",
+    }
     assert outputs(work) == outputs(finished.masks.parent)
     if sys.version_info < (3, 12):
         assert {row["backend"] for row in table(work / "results.parquet") if row["learner"] == "gcn"} == {"dgl-cpu"}

@@ -53,6 +53,7 @@ class Learners:
         if solves[0].learner == "spline":
             assert self.splines
             scores, backend = self.splines.solve(train, device), "torch"
+            epochs = [None] * len(solves)
         else:
             assert self.gcn
             fit = self.gcn.fit(train, validation, [sampler.seed(solve) for solve in solves], device)
@@ -60,21 +61,25 @@ class Learners:
             for video in split.test:
                 needed[sampler.spans[video]] = True
             scores[needed] = self.gcn.predict(fit.weights, device, np.flatnonzero(needed))
-            backend = pick_backend(self.gcn.config.backend, device)
+            backend, epochs = pick_backend(self.gcn.config.backend, device), fit.epochs.tolist()
         said, moving = scores[validation != 0] > 0, validation[validation != 0, None] > 0
         checks = zip((said & moving).sum(0), (said & ~moving).sum(0), (~said & moving).sum(0), strict=True)
         quality = [Counts(*counts).metrics()["f_measure"] for counts in checks]
-        return Solved(scores, np.count_nonzero(train, axis=0), quality, f"{backend}-{device.type}")
+        runs = [
+            {"split": split.name, "learner": solve.learner, "backend": f"{backend}-{device.type}"}
+            | {"sampling": sampler.config.sampling, "density": solve.density, "repetition": solve.repetition}
+            | {"labels": np.count_nonzero(train[:, at]), "epochs": epochs[at], "validation_f": quality[at]}
+            for at, solve in enumerate(solves)
+        ]
+        return Solved(scores, runs)
 
 
 @dataclass(frozen=True)
 class Solved:
     scores: np.ndarray
     """(nodes, solves)."""
-    labels: np.ndarray
-    """Each solve's number of training nodes."""
-    validation_f: list[float]
-    backend: str
+    runs: list[dict[str, Any]]
+    """Each solve's columns of the results table."""
 
 
 def merit(row: dict[str, Any]) -> tuple[float, int]:
@@ -92,12 +97,7 @@ class TrialJob:
     def __call__(self, trial: Trial) -> None:
         """Store a row per solve and test video, and the test nodes' scores of the best solve."""
         solved, split = self.learners.solve(trial.solves), trial.solves[0].split
-        config, spans = self.learners.sampler.config, self.learners.sampler.spans
-        runs = [
-            {"split": split.name, "learner": solve.learner, "backend": solved.backend, "sampling": config.sampling}
-            | {"density": solve.density, "repetition": solve.repetition, "labels": labels, "validation_f": quality}
-            for solve, labels, quality in zip(trial.solves, solved.labels.tolist(), solved.validation_f, strict=True)
-        ]
+        spans, runs = self.learners.sampler.spans, solved.runs
         best, rows = max(range(len(runs)), key=lambda at: merit(runs[at])), []
         for video in split.test:
             pixels = self.regions[video].counts(solved.scores[spans[video]] > 0)

@@ -57,6 +57,7 @@ RESULTS = _table(
     ("density", pa.float64(), "The share that was asked to be labelled."),
     ("repetition", pa.int32(), "The random draw, counted from 1."),
     ("labels", pa.int64(), "Training nodes."),
+    ("epochs", pa.int32(), "Epochs that a GCN ran; null for a spline."),
     ("validation_f", pa.float64(), "F-measure over the split's validation nodes."),
     ("chosen", pa.bool_(), "Whether this is the run, chosen on validation nodes, whose masks were written."),
     _VIDEO,

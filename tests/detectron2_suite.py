@@ -1,0 +1,94 @@
+"""Runs in the environment that `make detectron2` builds. test_segmenters.py starts it."""
+
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+from detectron2 import model_zoo
+from detectron2.modeling import build_model
+from detectron2.structures import BitMasks, Instances
+from detectron2.utils.events import EventStorage
+
+import graphmod
+from graphmod import GraphmodError
+from graphmod.segment.mask_rcnn import Detectron2Segmenter, build_config
+from tests.helpers import SCENES, table
+
+TINY = """
+_BASE_: {base}
+INPUT: {{MIN_SIZE_TEST: 96, FORMAT: RGB}}
+MODEL:
+  DEVICE: cpu
+  PIXEL_STD: [60.0, 60.0, 60.0]
+  BACKBONE: {{FREEZE_AT: 0}}
+  RESNETS: {{DEPTH: 50, NORM: BN, STEM_OUT_CHANNELS: 16, RES2_OUT_CHANNELS: 32, WIDTH_PER_GROUP: 8, OUT_FEATURES: [res2, res3]}}
+  FPN: {{IN_FEATURES: [res2, res3], OUT_CHANNELS: 32}}
+  ANCHOR_GENERATOR: {{SIZES: [[16], [32]]}}
+  RPN: {{IN_FEATURES: [p2, p3], POST_NMS_TOPK_TRAIN: 40, POST_NMS_TOPK_TEST: 40, PRE_NMS_TOPK_TRAIN: 200}}
+  ROI_HEADS: {{IN_FEATURES: [p2, p3], NUM_CLASSES: 1, BATCH_SIZE_PER_IMAGE: 32}}
+  ROI_BOX_HEAD: {{FC_DIM: 64}}
+  ROI_MASK_HEAD: {{NUM_CONV: 1, CONV_DIM: 32}}
+"""
+
+
+def example(scene, index):
+    frame, owners = scene.render(index)
+    masks = BitMasks(
+        np.array([owners == n for n in np.unique(owners)[1:] if (owners == n).sum() > 20]).reshape(-1, *scene.size)
+    )
+    found = Instances(
+        scene.size, gt_masks=masks, gt_boxes=masks.get_bounding_boxes(), gt_classes=torch.zeros(len(masks), dtype=int)
+    )
+    return {"image": torch.tensor(frame).permute(2, 0, 1).float(), "instances": found}
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    """A small Mask R-CNN that has briefly learned the test scenes' objects."""
+    folder = tmp_path_factory.mktemp("tiny")
+    (folder / "tiny.yaml").write_text(
+        TINY.format(base=model_zoo.get_config_file("COCO-InstanceSegmentation/mask_rcnn_R_50_FPN_3x.yaml"))
+    )
+    torch.manual_seed(0)
+    network, rng = build_model(build_config(str(folder / "tiny.yaml"))), np.random.default_rng(0)
+    adam = torch.optim.Adam(network.parameters(), 2e-3)
+    with EventStorage():
+        for _ in range(150):
+            adam.zero_grad()
+            sum(network([example(scene, rng.integers(scene.count)) for scene in SCENES.values()]).values()).backward()
+            adam.step()
+    torch.save({"model": network.state_dict()}, folder / "tiny.pth")
+    return {"model": str(folder / "tiny.yaml"), "weights": str(folder / "tiny.pth"), "classes": ["thing"]}
+
+
+def test_the_paper_preset_runs_inside_ray_actors(tiny, dataset, tmp_path):
+    result = graphmod.run(dataset, tmp_path, preset="paper", segmenter_options=tiny, densities=0.3, repetitions=1)
+    rows = table(tmp_path / "nodes")
+    assert {(row["class"], len(row["features"])) for row in rows} == {("thing", 853)}
+    assert min(row["score"] for row in rows) >= 0.5
+    assert np.mean([row["label"] == 1 for row in rows]) > 0.15
+    assert set(result.metrics["videos"]) == set(SCENES)
+
+
+@pytest.mark.parametrize(("name", "millions"), [("r50-fpn", 44), ("cascade-resnest200", 130)])
+def test_the_published_architectures_build_and_run(name, millions):
+    config = build_config(name)
+    config.MODEL.DEVICE, config.MODEL.RPN.POST_NMS_TOPK_TEST = "cpu", 5
+    network = build_model(config).eval()
+    assert sum(weight.numel() for weight in network.parameters()) / 1e6 == pytest.approx(millions, rel=0.05)
+    with torch.inference_mode():
+        assert network([{"image": torch.rand(3, 64, 64)}])[0]["instances"].has("pred_masks")
+
+
+def test_unsafe_or_unfit_files_are_refused(tiny, tmp_path):
+    safetensors.torch.save_file({"other": torch.ones(1)}, tmp_path / "other.safetensors")
+    torch.save({"model": print}, tmp_path / "code.pth")
+    (tmp_path / "code.yaml").write_text("VERSION: !!python/object/apply:int [2]")
+    for change, cause in (
+        ({"weights": "zoo.pkl"}, "a pickle can run code"),
+        ({"weights": str(tmp_path / "code.pth")}, "cannot read the weights"),
+        ({"weights": str(tmp_path / "other.safetensors")}, "does not fit"),
+        ({"model": str(tmp_path / "code.yaml")}, "cannot read the detectron2 config"),
+    ):
+        with pytest.raises(GraphmodError, match=cause):
+            Detectron2Segmenter(**tiny | change)
