@@ -16,6 +16,7 @@ from graphmod.present.console import print_table
 from graphmod.present.tables import shown
 
 T = TypeVar("T")
+Row = dict[str, Any]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import torch
 from dgl.nn import GraphConv
 from torch.nn import functional as F
 
-from benchmarks.common import Options, agree, finish, table, timed
+from benchmarks.common import Options, Row, agree, finish, table, timed
 from benchmarks.inputs import Input, inputs
 from graphmod.config import PROTOCOLS, GcnConfig
 from graphmod.learn.gcn import Gcn, normalized_adjacency
@@ -78,7 +78,8 @@ def run(options: Options) -> None:
         for name, runs in accuracies.items()
     ]
     table(f"Test accuracy on {SMALL:,} nodes, mean and SD of {SEEDS} seeds", described)
-    rows, config = [], GcnConfig(epochs=EPOCHS, patience=EPOCHS)
+    rows: list[Row] = []
+    config = GcnConfig(epochs=EPOCHS, patience=EPOCHS)
     for given in inputs(options):
         weights, (train, validation, _) = given.graph(), given.draws(PROTOCOLS["graphmod-net"]["densities"] * 6)
         each = timed(partial(_ours, weights, given.vectors, train, validation, config))[1] / train.shape[1]

@@ -7,7 +7,7 @@ import numpy as np
 from pynndescent import NNDescent
 
 import graphmod
-from benchmarks.common import Options, agree, finish, table, timed
+from benchmarks.common import Options, Row, agree, finish, table, timed
 from benchmarks.inputs import inputs
 
 K = 30
@@ -41,7 +41,7 @@ def recalls(vectors: np.ndarray, *answers: np.ndarray) -> list[float]:
 
 
 def run(options: Options) -> None:
-    rows = []
+    rows: list[Row] = []
     for given in inputs(options):
         warm = given.vectors[:: max(1, len(given.vectors) // 12_000)].copy()
         descend(warm), graphmod.nearest_neighbors(warm, K)

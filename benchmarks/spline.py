@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from scipy.sparse.linalg import cg
 
 import graphmod
-from benchmarks.common import Options, agree, finish, table, timed
+from benchmarks.common import Options, Row, agree, finish, table, timed
 from benchmarks.inputs import inputs
 from graphmod.config import PROTOCOLS
 
@@ -24,7 +24,7 @@ def scipy_spline(weights: sp.csr_array, labels: np.ndarray) -> np.ndarray:
 
 
 def run(options: Options) -> None:
-    rows = []
+    rows: list[Row] = []
     for given in inputs(options):
         weights, labels = given.graph(), given.draws(PROTOCOLS["graphbgs"]["densities"] * 8)[0]
         graphmod.solve_splines(weights[:2000, :2000], labels[:2000])

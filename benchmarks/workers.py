@@ -3,13 +3,14 @@
 import shutil
 from functools import partial
 
-from benchmarks.common import Options, finish, graphmod_command, measured, table
+from benchmarks.common import Options, Row, finish, graphmod_command, measured, table
 from graphmod.store.nodes import count_nodes
 from graphmod.store.workspace import Workspace
 
 
 def run(options: Options) -> None:
-    work, rows = options.scratch / "workers", []
+    work = options.scratch / "workers"
+    rows: list[Row] = []
     for workers in (1, 2):
         shutil.rmtree(work, ignore_errors=True)
         seconds, memory = measured(

@@ -1,13 +1,14 @@
 """Local paths and `s3://` URIs behind one interface."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, cast
 
 from graphmod.errors import import_extra
 
 Place = str | os.PathLike[str]
-Places = Place | list[Place] | tuple[Place, ...]
+Places = Place | Sequence[Place]
 
 
 def place(given: Place, changing: bool = False) -> Path:

@@ -26,7 +26,7 @@ def moving_pixels(result):
 def dismiss(session, video=0):
     """Answer "static" for the largest node that is counted as moving."""
     clip = session.clips[video]
-    boxes = clip.teacher.field.video.nodes.boxes
+    boxes = clip.field.video.nodes.boxes
     return session.answer(video, int(np.argmax((boxes[:, 2:] - boxes[:, :2]).prod(1) * (clip.scores > 0))), "static")
 
 

@@ -94,7 +94,7 @@ def _draw_video(item: tuple[Video, int]) -> np.ndarray:
     """A real video as another camera might have seen it: other size, speed, direction, length, colours and shake."""
     video, seed = item
     rng, timeline = np.random.default_rng([seed, zlib.crc32(video.name.encode())]), video.frames.scan()
-    truth = cache(lambda index: next(video.read_truth(timeline, [index])))
+    truth: Callable[[int], Any] = cache(lambda index: next(video.read_truth(timeline, [index])))
     labelled = [i for i in range(timeline.count) if video.truth and video.truth.covers(video.frames.number(i))]
     centre = next(i for i in rng.permutation(labelled).tolist() if truth(i) is not None and (truth(i) == MOVING).any())
     reach, step = (

@@ -1,8 +1,9 @@
 """Score the nodes of a new video through its graph.
 
 The model gives each node a first score p. Along tracks these are smoothed to the z that minimises
-|z - p|^2 + z' L z. Labelled nodes (the user's answers, and the model's examples) then correct their surroundings: their
-errors spread as a variational spline over track and neighbour edges.
+|z - p|^2 + z' L z. Labels (the user's answers, and the model's examples) then correct their surroundings: their
+errors spread as a variational spline over a graph of track pieces. On single nodes they would stay inside their own
+track, whose nodes are each other's nearest neighbours.
 """
 
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ from graphmod.errors import GraphmodError
 from graphmod.features.sets import WIDTHS
 from graphmod.graph.build import Followed
 from graphmod.graph.neighbors import nearest_neighbors
+from graphmod.graph.pieces import Pieces
 from graphmod.graph.weights import gaussian_graph
 from graphmod.learn.model import Model
 from graphmod.store.files import count_rows
@@ -25,6 +27,7 @@ from graphmod.store.workspace import Layout, VideoRecord
 
 BLOCK = 1 << 16
 """Nodes solved together, besides a chunk of context on each side. It bounds memory on long footage."""
+_WIDTH, _LINK = 0.7, 0.3
 
 
 def _laplacian(weights: sp.csr_array, shift: float) -> sp.csr_array:
@@ -57,40 +60,36 @@ class Field:
     def unaided(self) -> np.ndarray:
         if not len(self.scaled):
             return np.empty(0, np.float32)
-        return _solve(_laplacian(self._tracks, 1), self.model.prior(self.scaled))
+        return _solve(_laplacian(self.video.edges(self.model.card.smoothing), 1), self.model.prior(self.scaled))
 
     @cached_property
-    def _tracks(self) -> sp.csr_array:
-        return self.video.edges(self.model.card.smoothing)
+    def pieces(self) -> Pieces:
+        return Pieces.of(self.video, self.unaided > 0)
 
     @cached_property
     def weights(self) -> sp.csr_array:
-        """Neighbour and track edges among these nodes, then the model's examples."""
-        points = np.concatenate([self.scaled, self.model.arrays["examples"]])
-        tracks = self._tracks.copy()
-        tracks.resize(len(points), len(points))
-        return gaussian_graph(*nearest_neighbors(points, self.model.card.neighbours)) + tracks
-
-    @cached_property
-    def _shifted(self) -> sp.csr_array:
-        return _laplacian(self.weights, self.model.card.epsilon)
-
-    def spread(self, known: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """The spline through `values` at the boolean `known`, over these nodes and then the examples."""
-        spline = np.where(known, values, 0).astype(np.float32)
-        if not known.all():
-            rows = self._shifted[~known]
-            spline[~known] = _solve(rows[:, ~known], -(rows @ spline))
-        return spline
+        """Neighbour and track edges among the pieces, then the model's examples."""
+        points, links = (
+            np.concatenate([self.pieces.mean(self.scaled), self.model.arrays["examples"]]),
+            self.pieces.links.copy(),
+        )
+        links.resize(len(points), len(points))
+        # A fixed width, since one fitted to the video would join even unlike things when there is little else.
+        width = _WIDTH * points.shape[1] ** 0.5
+        return gaussian_graph(*nearest_neighbors(points, self.model.card.neighbours), width) + _LINK * links
 
     def scores(self, answers: np.ndarray | None = None) -> np.ndarray:
         """Scores from -1 to 1, given labels of 1, -1 or 0 for each node."""
-        count, examples = len(self.unaided), self.model.arrays["examples"]
-        labels = np.r_[np.zeros(count) if answers is None else answers, self.model.arrays["example_labels"]]
-        if not count or not labels.any():
+        answers, examples = np.zeros(len(self.unaided)) if answers is None else answers, self.model.arrays["examples"]
+        if not len(answers) or not (answers.any() or len(examples)):
             return self.unaided
-        first = np.r_[self.unaided, self.model.prior(examples)]
-        return np.clip(first + self.spread(labels != 0, labels - first), -1, 1)[:count].astype(np.float32)
+        labels = np.r_[np.sign(self.pieces.mean(answers)), self.model.arrays["example_labels"]]
+        free = labels == 0
+        errors = np.where(free, 0, labels - np.r_[self.pieces.mean(self.unaided), self.model.prior(examples)])
+        if free.any():
+            rows = _laplacian(self.weights, self.model.card.epsilon)[free]
+            errors[free] = _solve(rows[:, free], -(rows @ errors))
+        return np.where(answers, answers, np.clip(self.unaided + errors[self.pieces.ids], -1, 1)).astype(np.float32)
 
 
 def fields(paths: Layout, video: VideoRecord, model: Model) -> Iterator[tuple[Field, slice, slice]]:
@@ -110,12 +109,14 @@ def fields(paths: Layout, video: VideoRecord, model: Model) -> Iterator[tuple[Fi
 
 
 def with_answers(model: Model, paths: Layout, video: VideoRecord, answers: np.ndarray) -> Model:
-    """The model with a video's answered nodes as further examples."""
+    """The model with a video's answered pieces as further examples."""
     examples, labels = [model.arrays["examples"]], [model.arrays["example_labels"]]
     for field, held, own in fields(paths, video, model) if answers.any() else ():
-        given = answers[held][own]
-        examples.append(field.scaled[own][given != 0])
-        labels.append(given[given != 0].astype(np.float32))
+        given = np.zeros(len(field.scaled))
+        given[own] = answers[held][own]
+        signs = np.sign(field.pieces.mean(given))
+        examples.append(field.pieces.mean(field.scaled)[signs != 0])
+        labels.append(signs[signs != 0])
     return Model(
         model.card, model.arrays | {"examples": np.concatenate(examples), "example_labels": np.concatenate(labels)}
     )

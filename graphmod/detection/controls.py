@@ -106,18 +106,20 @@ class Controls:
         if self.end is not None and self.end <= (self.start or 0):
             raise GraphmodError(f"end = {self.end} s: must come after the start")
 
+    def region(self, size: Size) -> np.ndarray | None:
+        return self.roi.mask(size) if self.roi else None
+
     def frames(self, name: str, timeline: Timeline) -> range:
         """The frames that start within the chosen times."""
         times = timeline.times(self.fps)
         first, last = np.searchsorted(times[:-1], [(self.start or 0) - 1e-6, (self.end or np.inf) - 1e-6]).tolist()
         if first == last:
             raise InputError(f"{name}: has no frame between the start and end times; it lasts {times[-1]:.2f} s")
-        if self.roi:
-            self.roi.mask(timeline.size)  # Fails now rather than after the long part.
+        self.region(timeline.size)  # Fails now rather than after the long part.
         return range(first, last)
 
     def moving(self, instances: Sequence[Instance], scores: np.ndarray, roi: np.ndarray | None) -> dict[int, Instance]:
-        """The instances that count, by position, clipped to the region, each with its confidence from 0 to 1 as its score."""
+        """The instances that count, by position. Each is clipped to the region and scored from 0 to 1."""
         kept = {}
         for at, (instance, score) in enumerate(zip(instances, scores.tolist(), strict=True)):
             if score > 1.8 * (0.5 - self.sensitivity) and (

@@ -93,7 +93,7 @@ class OutputJob:
             indices = range(event.first, event.last + 1)
             images = survey.video.frames.read(survey.timeline, indices)
             path = folder / "clips" / f"event-{number:04}.mp4"
-            timed = ((image, *video.times[index : index + 2]) for index, image in zip(indices, images, strict=True))
+            timed = ((image, video.times[at], video.times[at + 1]) for at, image in zip(indices, images, strict=True))
             write_movie(path, timed, len(indices) / (event.end - event.start))
         return video.name, activity
 

@@ -122,7 +122,7 @@ class VideoResult:
         return range(self._record.chunks[0].start, self._record.chunks[-1].stop)
 
     def __iter__(self) -> Iterator[FrameResult]:
-        roi, tracker, done = self._controls.roi and self._controls.roi.mask(self.size), Tracker(), 0
+        roi, tracker, done = self._controls.region(self.size), Tracker(), 0
         for chunk in self._record.chunks:
             table = read_table(self._paths.table("nodes", self.name, chunk), [*INSTANCE_COLUMNS, "step"])
             scores, steps = self._scores[done : done + len(table)], to_matrix(table["step"], 4)

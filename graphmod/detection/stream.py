@@ -71,7 +71,7 @@ def detect_stream(
     held: dict[int, np.ndarray] = {}
     frames, memory, tracker = ArrayFrames(held, levels), Memory(), Tracker()
     recent: deque[Nodes] = deque(maxlen=_REMEMBERED)
-    roi, start, count = controls.roi and controls.roi.mask(size), 0, 0
+    roi, start, count = controls.region(size), 0, 0
     while controls.end is None or start / controls.fps < controls.end:
         fresh = dict(enumerate(islice(copies, start + DELAY + 1 - count), count))
         held |= fresh

@@ -56,9 +56,9 @@ class Sampler:
             if label not in self.labels[chosen] and len(spare := pool[self.labels[pool] == label]):
                 chosen = np.append(chosen, rng.choice(spare))
         labels = self._only(chosen)
-        for video in (*solve.split.train, *self.unscored) if self.answers is not None else ():
-            span = self.spans[video]
-            np.copyto(labels[span], self.answers[span], where=(self.answers[span] != 0) & (validation[span] == 0))
+        if self.answers is not None:
+            for span in (self.spans[video] for video in (*solve.split.train, *self.unscored)):
+                np.copyto(labels[span], self.answers[span], where=(self.answers[span] != 0) & (validation[span] == 0))
         return labels
 
     def _whole_frames(self, nodes: np.ndarray, density: float, rng: np.random.Generator) -> np.ndarray:

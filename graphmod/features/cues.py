@@ -113,7 +113,7 @@ class CueMaker:
     def view(self, source: int, target: int) -> np.ndarray:
         """The 3x3 matrix from pixels of one frame to a nearby one."""
         start, end = self._anchor(source), self._anchor(target)
-        chain = IDENTITY
+        chain: np.ndarray = IDENTITY
         for anchor in range(min(start, end), max(start, end), self._stride):
             chain = self._step(anchor).view @ chain
         chain = chain if start <= end else np.linalg.inv(chain)

@@ -37,7 +37,9 @@ class SearchShard:
     def __call__(self, shard: Shard) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The table rows of a shard's queries, of their neighbours, and the distances."""
         with threadpool_limits(1, "blas"), ThreadPoolExecutor(cores()) as pool:
-            found = list(pool.map(lambda cell: nearest(shard.points, *cell, self.k, self.device), shard.cells))
+            found = list(
+                pool.map(lambda cell: nearest(shard.points, cell[0], cell[1], self.k, self.device), shard.cells)
+            )
         queries = np.concatenate([queries for queries, _ in shard.cells])
         best, distances = (np.concatenate(column) for column in zip(*found, strict=True))
         return shard.ids[queries], shard.ids[best].astype(np.int32), distances

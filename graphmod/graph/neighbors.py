@@ -92,7 +92,7 @@ def _hash_rows(bits: np.ndarray) -> tuple[np.ndarray, bool]:
             total += (mixed ^ (mixed >> np.uint64(31))) * np.uint64(0x94D049BB133111EB)
             largest = max(largest, np.uint32(line[column] & np.uint32(0x7FFFFFFF)))
         hashes[row] = total
-    return hashes, largest < 0x7F800000
+    return hashes, bool(largest < 0x7F800000)
 
 
 @njit(cache=True, nogil=True)

@@ -4,14 +4,14 @@ import numpy as np
 import scipy.sparse as sp
 
 
-def gaussian_graph(indices: np.ndarray, distances: np.ndarray) -> sp.csr_array:
+def gaussian_graph(indices: np.ndarray, distances: np.ndarray, sigma: float | None = None) -> sp.csr_array:
     """Join each node to its neighbours with weight exp(-d^2 / sigma^2), in both directions.
 
-    As in the authors' code, sigma is the mean of the nodes x (k + 1) distances that include each node's zero
-    distance to itself. If all are zero, every weight is 1.
+    By default, as in the authors' code, sigma is the mean of the nodes x (k + 1) distances that include each
+    node's zero distance to itself. If all are zero, every weight is 1.
     """
     nodes, k = indices.shape
-    sigma = distances.sum(dtype=np.float64) / max(1, nodes * (k + 1))
+    sigma = sigma or distances.sum(dtype=np.float64) / max(1, nodes * (k + 1))
     weights = np.exp(-np.square(distances / np.float32(sigma or 1)))
     weights[weights < 1e-30] = 0  # Products of such weights are denormal, which slows every solver to a crawl.
     starts = np.arange(nodes + 1, dtype=np.int32 if 2 * nodes * k < 2**31 else np.int64) * k

@@ -19,7 +19,7 @@ from graphmod.store.workspace import Workspace
 
 
 def make_app(session: Session, token: str) -> flask.Flask:
-    """The token comes in the page's address, and after that in a header. No cookie holds it, so no site can borrow it."""
+    """The token is in the page's address, and then in a header. No cookie holds it, so no site can borrow it."""
     app, lock, nonce = flask.Flask(__name__, static_folder=None), threading.Lock(), secrets.token_urlsafe()
     app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=4096)
 

@@ -9,7 +9,7 @@ from graphmod.detection.classify import Field
 from graphmod.detection.models import workspace_model
 from graphmod.errors import GraphmodError
 from graphmod.features.cues import working_size
-from graphmod.labelling.teacher import Teacher
+from graphmod.labelling.questions import question
 from graphmod.learn.model import Model
 from graphmod.pipeline.graph import finished_videos, followed
 from graphmod.pipeline.survey import Survey, surveys_of
@@ -28,15 +28,15 @@ class Clip:
     def __init__(self, workspace: Workspace, record: VideoRecord, survey: Survey, model: Model) -> None:
         self.record, self.survey = record, survey
         self.table = read_columns(workspace.paths, record, INSTANCE_COLUMNS)
-        self.teacher = Teacher(Field(followed(workspace, record), model))
+        self.field = Field(followed(workspace, record), model)
         self.indices = range(record.chunks[0].start, record.chunks[-1].stop)
 
     def solve(self, answers: list[Answer], matched: list[np.ndarray]) -> None:
         self.labels, settled = answer_labels(len(self.table), answers, matched), np.zeros(len(self.table), bool)
         for nodes in matched:
             settled[nodes] = True
-        self.scores = self.teacher.field.scores(self.labels)
-        self.value, self.asked = self.teacher.question(self.scores, settled)
+        self.scores = self.field.scores(self.labels)
+        self.value, self.asked = question(self.field, self.scores, settled)
 
 
 class Session:
@@ -54,7 +54,7 @@ class Session:
     def answer(self, video: int, node: int, label: str) -> int:
         """Answer for the piece of track that holds a node. Returns how many nodes changed class."""
         clip = self.clips[video]
-        nodes = clip.teacher.piece_of(node)
+        nodes = np.flatnonzero(clip.field.pieces.ids == clip.field.pieces.ids[node])
         marks = [Mark(**row) for row in clip.table.take(nodes).select(["frame", "box", "mask"]).to_pylist()]
         answer = Answer.model_validate(
             {"video": clip.record.name, "size": clip.record.size, "label": label, "marks": marks}
@@ -84,18 +84,18 @@ class Session:
     def state(self, video: int | None = None) -> dict[str, Any]:
         """The videos, the tally of answers, and the next question: in `video`, or wherever it teaches most."""
         at = int(np.argmax([clip.value for clip in self.clips])) if video is None else video
-        clip, question = self.clips[at], None
+        clip, asked = self.clips[at], None
         if len(clip.asked):
-            frames = clip.teacher.field.video.nodes.frames[clip.asked] - 1
-            question = {"nodes": clip.asked.tolist(), "first": int(frames[0]), "last": int(frames[-1])}
-            question["score"] = float(clip.scores[clip.asked].mean())
+            frames = clip.field.video.nodes.frames[clip.asked] - 1
+            asked = {"nodes": clip.asked.tolist(), "first": int(frames[0]), "last": int(frames[-1])}
+            asked["score"] = float(clip.scores[clip.asked].mean())
         return {
             "videos": [
                 {"name": c.record.name, "size": c.record.size, "start": c.indices.start, "stop": c.indices.stop}
                 for c in self.clips
             ],
             "video": at,
-            "question": question,
+            "question": asked,
             "answers": [answer.label for answer in self.answers],
             "window": WINDOW,
         }

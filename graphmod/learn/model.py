@@ -40,9 +40,9 @@ class Card(BaseModel):
     trained_on: list[str]
     """The videos whose truth or answers it saw."""
     nodes: int
-    smoothing: float = Field(4.0, ge=0, le=1e3)
+    smoothing: float = Field(10.0, ge=0, le=1e3)
     """The weight of track edges in a new video's graph."""
-    neighbours: int = Field(15, ge=1, le=500)
+    neighbours: int = Field(10, ge=1, le=500)
     epsilon: float = Field(0.05, ge=1e-3, le=1e3)
     """With `neighbours`, decides how far an answer or an example reaches."""
 

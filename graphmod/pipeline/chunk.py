@@ -50,7 +50,8 @@ class ChunkMaker:
         path = survey.paths.table("nodes", video.name, chunk)
         earlier = next(filter(is_whole, path.parent.glob(f"{chunk.start + 1:06}-{chunk.key}-*.parquet")), None)
         table = read_table(earlier) if earlier else self._unlabelled(survey, indices)
-        labels, regions = np.zeros(len(table), np.int8), {}
+        labels = np.zeros(len(table), np.int8)
+        regions: dict[tuple[int, ...], np.ndarray] = {}
         if video.truth:
             frames = zip(by_frame(table, indices), video.read_truth(survey.timeline, indices), strict=True)
             for (rows, instances), levels in frames:

@@ -43,7 +43,8 @@ class Inspect:
 
     def __call__(self, survey: Survey) -> tuple[str, list[Frame], dict[str, float]]:
         """A video's name, its worst frames and each baseline's F."""
-        video, timeline, worst = survey.video, survey.timeline, []
+        video, timeline = survey.video, survey.timeline
+        worst: list[tuple[int, int, np.ndarray, np.ndarray]] = []
         assert video.truth
         labelled = [index for index in range(timeline.count) if video.truth.covers(video.frames.number(index))]
         indices = labelled[:: -(-len(labelled) // EXAMINED)]

@@ -77,7 +77,8 @@ class Survey:
 
 def surveys_of(workspace: Workspace) -> dict[str, Survey]:
     """The workspace's videos that are still where they were, unchanged."""
-    keys, found = {video.name: video.key for video in workspace.manifest.videos}, {}
+    keys = {video.name: video.key for video in workspace.manifest.videos}
+    found: dict[str, Survey] = {}
     for dataset in workspace.manifest.datasets:
         with suppress(GraphmodError):
             surveys = (Survey.of(video, workspace.paths) for video in find_videos([place(dataset)]))

@@ -11,7 +11,7 @@ from graphmod.features.invariant import UNNAMED
 
 
 def write_mot(file: IO[bytes], frames: Iterable[Any]) -> None:
-    """MOTChallenge text: frame, id, left, top, width, height, confidence, -1, -1, -1. Frames and pixels count from 1."""
+    """MOTChallenge text: frame, id, left, top, width, height, confidence, -1, -1, -1. All count from 1."""
     for frame in frames:
         for track, one in zip(frame.track_ids, frame.objects, strict=True):
             left, top, right, bottom = one.box

@@ -91,7 +91,8 @@ def cut(sam: Sam, frame: np.ndarray, asked: Sequence[Detection], side: int) -> C
 def _windows(boxes: np.ndarray, size: tuple[int, int]) -> list[tuple[np.ndarray, list[int]]]:
     """A few square windows, each with the small boxes that lie well inside it."""
     side = int(min(*size, max(size) / 4))
-    waiting, windows = np.flatnonzero((boxes[:, 2:] - boxes[:, :2]).max(1, initial=0) < side / 4).tolist(), []
+    waiting = np.flatnonzero((boxes[:, 2:] - boxes[:, :2]).max(1, initial=0) < side / 4).tolist()
+    windows: list[tuple[np.ndarray, list[int]]] = []
     while waiting and len(windows) < _MOST_WINDOWS:
         centre = (boxes[waiting[0], :2] + boxes[waiting[0], 2:]) / 2
         members = [at for at in waiting if np.abs(boxes[at] - np.tile(centre, 2)).max() < 0.45 * side]
@@ -114,7 +115,7 @@ def _share_out(logits: np.ndarray, boxes: np.ndarray, objects: list[tuple[float,
         inside, owner = logits[at] > 0, at + 1
         taken = np.bincount(owners[inside & (best > 0)], minlength=2)
         if areas[at] and taken.max() > 0.5 * max(areas[at], areas[taken.argmax() - 1]):
-            owner = taken.argmax()
+            owner = int(taken.argmax())
         wins = (logits[at] > best) & (best <= 0)
         owners[wins | inside if objects[at][1] != UNNAMED else wins] = owner
         np.maximum(best, logits[at], out=best)

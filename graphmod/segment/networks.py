@@ -13,7 +13,7 @@ from graphmod.errors import GraphmodError, import_extra
 Detection = tuple[np.ndarray, float, str]
 """A float box (left, top, right, bottom), its score and its class."""
 DETECTOR, SAM = "facebook/detr-resnet-50", "facebook/sam2.1-hiera-tiny"
-_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_MEAN, _DEVIATION = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.float32)
 
 
 def _load(kind: str, name: str, **options: Any) -> Any:
@@ -89,7 +89,7 @@ class Sam:
             )
             for image in images
         ]
-        pixels = (np.stack(scaled) / np.float32(255) - np.float32(_MEAN)) / np.float32(_DEVIATION)
+        pixels = (np.stack(scaled) / np.float32(255) - _MEAN) / _DEVIATION
         output = model(
             pixel_values=torch.from_numpy(pixels).permute(0, 3, 1, 2).to(model.device, model.dtype),
             input_boxes=torch.from_numpy(boxes * side).float().to(model.device),

@@ -23,7 +23,7 @@ _BATCH = 4
 _TINY = 0.003
 """Under this share of the frame, a motion blob is often a better outline than SAM's cut of its box."""
 _DOUBT, _CREDIT = 0.2, 6
-"""A fresh cut is made between two others that are in this much doubt. A clip starts with a few, and earns one per key."""
+"""Two cuts in this much doubt get a fresh one between them. A clip starts with a few, and earns one per key."""
 
 
 class SamSegmenter:
@@ -36,7 +36,7 @@ class SamSegmenter:
         threshold: float = 0.5,
         device: str = "auto",
     ) -> None:
-        """Models by Hugging Face name or folder, frames between keys, SAM's input size and the detector's least score."""
+        """Models by name or folder, frames between keys, SAM's input size and the detector's least score."""
         if not (1 <= interval <= 16 and side >= 128 and side % 64 == 0):
             raise GraphmodError("setting segmenter_options: interval runs from 1 to 16, and side is a multiple of 64")
         self._detector, self._sam = Detector(detector, pick_device(device), _PIXELS), Sam(sam, pick_device(device))

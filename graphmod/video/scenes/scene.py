@@ -133,7 +133,7 @@ class _World:
             self.ground = np.clip((self.ground - self.ground.mean()) * self.rng.uniform(1.5, 3) + 128, 5, 255)
         self.nuisance = Nuisance(self.rng, scene.effects, scene.size, scene.count, self.tempo, self.ground)
         self.views = self._camera()
-        cast = self.rng.integers(1, 6) * (4 if "crowd" in scene.effects else 1) * max(1, scene.count // 150)
+        cast = int(self.rng.integers(1, 6)) * (4 if "crowd" in scene.effects else 1) * max(1, scene.count // 150)
         movers = [self._mover(number) for number in range(0 if "empty" in scene.effects else min(cast, 200))]
         if movers and "follow" in scene.effects:
             lead = movers[0].path[:, :2]
