@@ -45,7 +45,7 @@ def plain_features(
         for image in images:
             codes = local_binary_pattern(image[instance.window], 8, 1)[1:-1, 1:-1].astype(int)
             counts = np.bincount(_BIN_OF[codes].ravel(), minlength=59)
-            row.append(counts / max(1, np.linalg.norm(counts)))
+            row.append(counts / max(1, float(np.linalg.norm(counts))))
         for image in images:
             row.append(np.histogram(image[instance.window][instance.mask], np.arange(0, 255, 2))[0] / instance.area)
         rows.append(np.concatenate(row))

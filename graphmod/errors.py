@@ -31,9 +31,10 @@ class IncompleteError(GraphmodError):
 @contextmanager
 def reading(source: object, what: str, *failures: type[BaseException]) -> Iterator[None]:
     """Turn a library's failure to read `source` into one line that names it."""
+    expected: tuple[type[BaseException], ...] = (OSError, ValueError, *failures)
     try:
         yield
-    except (OSError, ValueError, *failures) as error:
+    except expected as error:
         cause = getattr(error, "strerror", None) or " ".join(str(error).split()) or type(error).__name__
         cause = re.sub(r" <[^>]*>$", "", cause)  # Pillow ends with the file object.
         raise InputError(f"{source}: cannot read {what}: {cause}") from error

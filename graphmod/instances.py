@@ -81,6 +81,12 @@ class Instance:
         shared = self.overlap(other)
         return shared / (self.area + other.area - shared) if shared else 0.0
 
+    def united(self, other: Instance) -> Instance:
+        """This instance with another's pixels added."""
+        a, b = self.box, other.box
+        box = min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
+        return replace(self, box=box, mask=self.within(box) | other.within(box))
+
     def rescaled(self, source: tuple[int, int], target: tuple[int, int]) -> Instance:
         """The same object in a frame resized from `source` to `target` (height, width). It never vanishes."""
         if source == target:

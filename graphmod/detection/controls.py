@@ -127,6 +127,6 @@ class Controls:
             ):
                 mask = instance.mask if roi is None else instance.mask & roi[instance.window]
                 clipped = Instance.from_mask(mask, min(1, (score + 1) / 2), instance.category, instance.box[:2])
-                if clipped.area >= max(1, self.min_area):
+                if clipped.area:
                     kept[at] = clipped
         return kept

@@ -1,7 +1,7 @@
 """What `detect` returns."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 from graphmod.detection.controls import Controls
 from graphmod.errors import import_extra
 from graphmod.evaluate.regions import draw_mask
-from graphmod.features.invariant import UNNAMED
+from graphmod.features.invariant import REMAINDER, UNNAMED
 from graphmod.graph.tracks import Tracker
 from graphmod.instances import Instance
 from graphmod.store.files import read_table
@@ -20,6 +20,7 @@ from graphmod.store.schemas import to_matrix
 from graphmod.store.workspace import Layout, VideoRecord
 from graphmod.video.frames import Size
 
+_RANKS = {"": 1, REMAINDER: 2}
 _JOINED, _SHORTEST = 1.0, 0.15
 """Motion less than the first many seconds apart is one event. An event moves for at least the second."""
 
@@ -77,6 +78,22 @@ class Event:
     """The most objects in one frame."""
 
 
+def _whole(parts: dict[int, Instance]) -> dict[int, Instance]:
+    """One instance per object: a motion blob joins the object that it overlaps, and a remainder the one beside it."""
+    objects: dict[int, Instance] = {}
+    for at, part in sorted(parts.items(), key=lambda item: _RANKS.get(item[1].category, 0)):
+        reach = part
+        if part.category == REMAINDER:
+            reach = Instance.from_mask(np.ones(np.add(part.mask.shape, 4)), origin=(part.box[0] - 2, part.box[1] - 2))
+        shared = {key: reach.overlap(one) for key, one in objects.items()} if part.category in _RANKS else {}
+        if any(shared.values()):
+            owner = max(shared, key=shared.__getitem__)
+            objects[owner] = objects[owner].united(part)
+        else:
+            objects[at] = replace(part, category=UNNAMED) if part.category == REMAINDER else part
+    return objects
+
+
 def moving_frame(
     index: int,
     time: float,
@@ -88,7 +105,9 @@ def moving_frame(
 ) -> FrameResult:
     """A frame's result from its nodes' instances, scores and steps."""
     instances, scores, steps = nodes
-    kept = controls.moving(instances, scores, roi)
+    kept = {
+        at: one for at, one in _whole(controls.moving(instances, scores, roi)).items() if one.area >= controls.min_area
+    }
     boxes = np.array([one.box for one in kept.values()]).reshape(-1, 4)
     return FrameResult(index, time, size, list(kept.values()), tracker.update(index, boxes, steps[list(kept)]) + 1)
 

@@ -25,7 +25,8 @@ def draw_mask(moving: Iterable[Instance], size: tuple[int, int]) -> np.ndarray:
 
 def frame_regions(instances: Sequence[Instance], levels: np.ndarray) -> list[tuple[tuple[int, ...], int, int]]:
     """A frame's regions as (covering instances, moving pixels, static pixels). The first is the uncovered one."""
-    ids, covers = np.zeros(levels.shape, np.int32), [()]
+    ids = np.zeros(levels.shape, np.int32)
+    covers: list[tuple[int, ...]] = [()]
     for number, instance in enumerate(instances):
         window = ids[instance.window]
         before = window[instance.mask]

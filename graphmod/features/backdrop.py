@@ -72,7 +72,7 @@ def find_backdrops(samples: Sequence[np.ndarray]) -> list[Backdrop]:
     lasting = [group for group in np.unique(groups) if np.count_nonzero(groups == group) >= _LEAST_SAMPLES]
     if len(lasting) < 2 or np.isin(groups, lasting).mean() < 0.75:
         return [_backdrop(samples)]
-    return [_backdrop([samples[at] for at in np.flatnonzero(groups == group)]) for group in lasting]
+    return [_backdrop([samples[at] for at in np.flatnonzero(groups == group).tolist()]) for group in lasting]
 
 
 def _backdrop(samples: Sequence[np.ndarray]) -> Backdrop:

@@ -44,7 +44,7 @@ def paper_features(
 
 @njit(cache=True, nogil=True)
 def _flow_columns(flow: np.ndarray, core: np.ndarray, out: np.ndarray) -> None:
-    count = max(1, np.count_nonzero(core))  # With nothing left after erosion, there is one sample of no flow.
+    count = max(1, int(np.count_nonzero(core)))  # With nothing left after erosion, there is one sample of no flow.
     magnitudes, angles, at = np.zeros(count), np.zeros(count), 0
     for y in range(core.shape[0]):
         for x in range(core.shape[1]):
@@ -78,7 +78,7 @@ def _statistics(values: np.ndarray, out: np.ndarray) -> float:
 
 
 @njit(inline="always")
-def _diagonal(first: np.float32, second: np.float32, corner: np.float32) -> bool:
+def _diagonal(first: np.float32, second: np.float32, corner: np.float32) -> np.bool_:
     """Whether the bilinear sample towards a corner reaches the centre, from differences to the centre."""
     return (first + second) + corner * np.float32(1 + 2**0.5) >= 0
 

@@ -19,6 +19,8 @@ from graphmod.store.nodes import Nodes, count_nodes, read_columns, read_nodes
 from graphmod.store.schemas import EDGES, VERTICES
 from graphmod.store.workspace import VideoRecord, Workspace
 
+MAX_NODES = 20_000_000
+
 
 def finished_videos(workspace: Workspace) -> list[VideoRecord]:
     if "nodes" not in workspace.manifest.stages:
@@ -77,6 +79,8 @@ def build_graph(workspace: Workspace, runner: Runner) -> None:
         return
     if not videos:
         raise GraphmodError(f"protocol {config.protocol}: none of the workspace's videos takes part in it")
+    if (nodes := sum(count_nodes(paths, video) for video in videos)) > MAX_NODES:
+        raise GraphmodError(f"{paths.root}: has {nodes:,} nodes, above the limit of {MAX_NODES:,} in one graph")
     with workspace.stage("graph", key):
         vectors, tracks = load_vectors(workspace, videos)
         weights = connect(vectors, tracks, config, runner)

@@ -79,7 +79,7 @@ def build_config(model: str) -> Any:
 def _load_weights(network: torch.nn.Module, weights: str) -> None:
     """Only the official zoo's files are unpickled. Anything else is read as tensors alone."""
     with reading(weights, "the weights", pickle.UnpicklingError, RuntimeError, safetensors.SafetensorError):
-        if weights.startswith("https://dl.fbaipublicfiles.com/detectron2/"):
+        if weights.startswith(("https://dl.fbaipublicfiles.com/detectron2/", "detectron2://")) and ".." not in weights:
             _detectron2("detectron2.checkpoint").DetectionCheckpointer(network).load(weights)
             return
         if weights.lower().endswith(".pkl"):

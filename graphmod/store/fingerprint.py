@@ -25,7 +25,7 @@ def _describe(part: Any) -> object:
     if isinstance(part, BaseModel):
         return part.model_dump()
     if isinstance(part, np.ndarray):
-        return hashlib.blake2b(np.ascontiguousarray(part)).hexdigest(), part.shape
+        return hashlib.blake2b(part.tobytes()).hexdigest(), part.shape
     if not (isinstance(part, Path) or is_remote(part)):
         return repr(part)
     with reading(part, "the file"):

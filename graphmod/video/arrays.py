@@ -1,6 +1,5 @@
 """Frames that a Python caller hands over."""
 
-import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -34,10 +33,7 @@ class ArrayFrames:
     levels: Levels
 
     def sources(self) -> list[object]:
-        digest = hashlib.blake2b()
-        for index in range(len(self.frames)):
-            digest.update(np.ascontiguousarray(self.frames[index]))
-        return [digest.hexdigest(), np.shape(self.frames[0])]
+        return [np.asarray(self.frames[index]) for index in range(len(self.frames))]
 
     def number(self, index: int) -> int:
         return index + 1

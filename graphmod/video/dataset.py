@@ -87,7 +87,7 @@ def _walk(folder: Path, root: Path, above: tuple[Path, ...], truth: bool) -> Ite
     if frames:
         yield _folder_video(folder, root, frames, children if truth else None), folder
         return
-    below = []
+    below: list[tuple[Video, Path]] = []
     for entry in listing:
         if entry.is_folder:
             if entry.name.lower() not in TRUTH_FOLDERS:

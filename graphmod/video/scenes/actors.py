@@ -67,7 +67,8 @@ def make_actor(rng: np.random.Generator, path: np.ndarray, moves: bool) -> Actor
         skin[rng.integers(60, 68) :] *= rng.uniform(0.1, 0.7)
     else:
         angles = np.linspace(0, 2 * np.pi, 40, endpoint=False)
-        radii = 1 + sum(rng.uniform(0, 0.5 / n) * np.cos(n * angles + rng.uniform(0, 7)) for n in range(2, 7))
+        waves = [rng.uniform(0, 0.5 / n) * np.cos(n * angles + rng.uniform(0, 7)) for n in range(2, 7)]
+        radii = 1 + np.sum(waves, 0)
         ring = np.c_[np.cos(angles), np.sin(angles) * rng.uniform(0.3, 1)] * (radii / np.max(radii))[:, None]
         outline = SPRITE / 2 + 45 * ring
     stretch = 1 if kind == "person" else rng.choice([1, 1, rng.uniform(1.3, 3)])
