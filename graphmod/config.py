@@ -13,7 +13,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from graphmod.errors import GraphmodError, reading
 
-MAX_CONFIG_BYTES = 1 << 20
+MAX_CONFIG_BYTES, MAX_CONFIG_VALUES = 1 << 20, 100_000
 
 
 def _lower(value: Any) -> Any:
@@ -27,6 +27,10 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, int | float) else value
 
 
+def _percent(value: Any) -> Any:
+    return float(f"{value[:-1]}e-2") if isinstance(value, str) and value.endswith("%") else value
+
+
 def _distinct(value: Any) -> Any:
     return tuple(dict.fromkeys(value))
 
@@ -34,7 +38,7 @@ def _distinct(value: Any) -> Any:
 AnyCase = BeforeValidator(_lower)
 Listed = (BeforeValidator(_listed), AfterValidator(_distinct))
 Learner = Annotated[Literal["gcn", "spline"], AnyCase]
-Share = Annotated[float, Field(gt=0, le=1)]
+Share = Annotated[float, Field(gt=0, le=1), BeforeValidator(_percent)]
 
 
 class _Section(BaseModel):
@@ -200,7 +204,7 @@ def resolve(settings: Mapping[str, Any]) -> Config:
         first = error.errors()[0]
         name = ".".join(part for part in first["loc"] if isinstance(part, str))
         problem = "no such setting" if first["type"] == "extra_forbidden" else first["msg"]
-        raise GraphmodError(f"setting {name} = {reprlib.repr(first['input'])}: {problem}") from error
+        raise GraphmodError(f"setting {' '.join(name.split())} = {reprlib.repr(first['input'])}: {problem}") from error
 
 
 def read_yaml(path: Path, what: str) -> Any:
@@ -209,7 +213,19 @@ def read_yaml(path: Path, what: str) -> Any:
         if path.stat().st_size > MAX_CONFIG_BYTES:
             raise GraphmodError(f"{path}: {what} is larger than {MAX_CONFIG_BYTES >> 20} MiB")
         text = path.read_bytes()
-        return json.loads(text) if path.suffix.lower() == ".json" else yaml.safe_load(text)
+        parsed = json.loads(text) if path.suffix.lower() == ".json" else yaml.safe_load(text)
+    values = [parsed]
+    for value in values:  # YAML's aliases let a small file stand for a vast one.
+        values.extend(value.values() if isinstance(value, dict) else value if isinstance(value, list) else ())
+        if len(values) > MAX_CONFIG_VALUES:
+            raise GraphmodError(f"{path}: {what} holds more than {MAX_CONFIG_VALUES:,} values")
+    return parsed
+
+
+def _tidy(settings: dict[Any, Any]) -> dict[str, Any]:
+    """Names as the models spell them, whatever their letter case or hyphens."""
+    named = {str(name).strip().lower().replace("-", "_"): value for name, value in settings.items()}
+    return {name: _tidy(v) if isinstance(v, dict) and name != "segmenter_options" else v for name, v in named.items()}
 
 
 def read_settings(path: Path) -> dict[str, Any]:
@@ -217,6 +233,7 @@ def read_settings(path: Path) -> dict[str, Any]:
     settings = read_yaml(path, "the config file") or {}
     if not isinstance(settings, dict):
         raise GraphmodError(f"{path}: a config file holds `name: value` lines (YAML) or one JSON object")
+    settings = _tidy(settings)
     try:
         splits = resolve(settings).splits
     except GraphmodError as error:

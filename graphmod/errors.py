@@ -11,6 +11,14 @@ from typing import Any
 class GraphmodError(Exception):
     """An expected failure. Its message is one line that names the file or setting, and the cause."""
 
+    def __str__(self) -> str:
+        return one_line(super().__str__())
+
+
+def one_line(text: str) -> str:
+    """Text with nothing in it that would break a line, or that a terminal would obey."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
+
 
 class InputError(GraphmodError):
     """A file cannot be used. If it belongs to one video of many, the others go on."""
@@ -24,8 +32,11 @@ class IncompleteError(GraphmodError):
     """Some videos failed and the rest were finished. `failures` has a line for each, and `result` the rest."""
 
     def __init__(self, failures: Mapping[str, str], result: Any = None) -> None:
-        super().__init__("\n".join(failures.values()))
+        super().__init__(failures)
         self.failures, self.result = dict(failures), result
+
+    def __str__(self) -> str:
+        return "\n".join(map(one_line, self.failures.values()))
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import graphmod
 from graphmod.cli import options as o
-from graphmod.errors import IncompleteError
+from graphmod.errors import IncompleteError, one_line
 
 if TYPE_CHECKING:
     from graphmod.detection.results import DetectResult
@@ -80,9 +80,7 @@ def label(
 
 
 def _show(result: "DetectResult") -> None:
-    from graphmod.present.console import plain
-
     for name, video in result.videos.items():
-        print(f"{plain(name)}: {len(video)} frames, {len(video.events)} event{'s' * (len(video.events) != 1)}")
+        print(f"{one_line(name)}: {len(video)} frames, {len(video.events)} event{'s' * (len(video.events) != 1)}")
     if result.videos:
         print(f"Written to {result.folder}")

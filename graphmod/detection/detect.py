@@ -134,7 +134,7 @@ def _find(inputs: Any) -> tuple[list[Video], dict[str, str]]:
     failures: dict[str, str] = {}
     videos = find_videos(places(inputs), failures, truth=False)
     if not videos:
-        raise GraphmodError("\n".join(failures.values()) or "no input was given")
+        raise IncompleteError(failures, DetectResult({}, None)) if failures else GraphmodError("no input was given")
     return videos, failures
 
 

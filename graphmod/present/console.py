@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from graphmod.errors import one_line
 from graphmod.evaluate.metrics import METRICS
 
 if TYPE_CHECKING:
@@ -17,18 +18,13 @@ if TYPE_CHECKING:
 HEADINGS = dict(zip(METRICS, ("Recall", "Specificity", "FPR", "FNR", "PWC", "Precision", "F"), strict=True))
 
 
-def plain(name: str) -> str:
-    """A name with nothing in it that a terminal would obey."""
-    return "".join(letter if letter.isprintable() else "?" for letter in name)
-
-
 def print_table(title: str, headings: Sequence[str], sections: Sequence[Sequence[Sequence[str]]]) -> None:
     table = Table(headings[0], title=title, title_justify="left", box=box.HORIZONTALS)
     for heading in headings[1:]:
         table.add_column(heading, justify="right")
     for rows in sections:
         for row in rows:
-            table.add_row(*(Text(plain(cell)) for cell in row))
+            table.add_row(*(Text(one_line(cell)) for cell in row))
         table.add_section()
     Console(width=200).print(table)
 
@@ -47,7 +43,7 @@ def print_plan(solves: Sequence["Solve"]) -> None:
     for solve in solves:
         tested = ", ".join(solve.split.test)
         draw = f"density {solve.density}  repetition {solve.repetition}"
-        print(plain(f"{solve.learner}  split {solve.split.name}  {draw}  tests {tested}"))
+        print(one_line(f"{solve.learner}  split {solve.split.name}  {draw}  tests {tested}"))
     counts = ", ".join(f"{count} {name}" for name, count in Counter(solve.learner for solve in solves).items())
     print(f"{len(solves)} solves ({counts}) in {len({solve.split.name for solve in solves})} splits")
 
@@ -58,4 +54,6 @@ def print_status(status: dict[str, Any]) -> None:
     print("Stages:", ", ".join(f"{name} {state}" for name, state in status["stages"].items()))
     if status["solves"]:
         print(f"Solves: {status['solves']['done']} of {status['solves']['all']} done")
-    print(f"Answers: {status['answers']}", *(f"Failed: {plain(why)}" for why in status["failures"].values()), sep="\n")
+    print(
+        f"Answers: {status['answers']}", *(f"Failed: {one_line(why)}" for why in status["failures"].values()), sep="\n"
+    )

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from graphmod.present.console import plain
+from graphmod.errors import one_line
 
 _LATEX = str.maketrans(
     {letter: rf"\{letter}" for letter in "&%$#_{}"}
@@ -37,7 +37,7 @@ def to_latex(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> bytes:
     """A `tabular` that needs no package."""
 
     def line(row: Sequence[Any]) -> str:
-        return " & ".join(plain(shown(cell, absent="--")).translate(_LATEX) for cell in row) + r" \\"
+        return " & ".join(one_line(shown(cell, absent="--")).translate(_LATEX) for cell in row) + r" \\"
 
     start = rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}"
     return "\n".join(

@@ -63,8 +63,9 @@ async function draw() {
   paint($("view"), image, [0, 0, width], shown, true);
   const asked = shown.find((node) => state.question?.nodes.includes(node.node));
   if (asked) {
-    const [left, top, right, bottom] = asked.box, side = Math.max(right - left, 1.2 * (bottom - top), width / 12) * 1.7;
-    paint($("zoom"), image, [(left + right - side) / 2, (top + bottom - side / 1.2) / 2, side], [asked], false);
+    const [left, top, right, bottom] = asked.box, side = Math.max(right - left, 1.2 * (bottom - top), width / 8) * 1.7;
+    const corner = (middle, span, limit) => (span > limit ? (limit - span) / 2 : Math.min(Math.max(middle - span / 2, 0), limit - span));
+    paint($("zoom"), image, [corner((left + right) / 2, side, width), corner((top + bottom) / 2, side / 1.2, height), side], [asked], false);
   }
   $("scrub").value = at;
   $("position").textContent = `${at + 1} / ${video.stop}`;

@@ -1,0 +1,59 @@
+"""The manual's `sh`, `python` and `yaml` blocks run. Blocks that need a cloud or the full datasets are `text`."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+import graphmod
+from graphmod.config import read_settings
+from tests.helpers import ROOT, walker, write_video
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.fixture(scope="module")
+def desk(dataset, tmp_path_factory):
+    """A folder with what the examples take for granted."""
+    folder = tmp_path_factory.mktemp("desk")
+    write_video(folder / "clip.mp4", walker()[0])
+    shutil.copytree(dataset / "still", folder / "scenes")
+    shutil.copytree(dataset / "rough/c", folder / "scenes/c")
+    graphmod.build_nodes(folder / "scenes", folder / "work", ray="off")
+    return folder
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run_and_links_lead_somewhere(desk, page):
+    text = page.read_text()
+    for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+        commands = [["-c", block]] if language == "python" else []
+        if language == "sh":  # The labelling server never returns, and has tests of its own.
+            commands = [
+                ["-m", *shlex.split(line, comments=True)]
+                for line in block.splitlines()
+                if not line.startswith("graphmod label")
+            ]
+        elif language == "yaml":
+            (desk / "example.yaml").write_text(block)
+            assert read_settings(desk / "example.yaml")
+        for arguments in commands:
+            done = subprocess.run([sys.executable, *arguments], cwd=desk, capture_output=True, text=True)
+            assert (done.returncode, done.stderr) == (0, ""), arguments
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        path = page.parent / (target or page.name)
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            assert anchor in {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_help_imports_nothing_heavy():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "graphmod", "--help"], capture_output=True, text=True
+    )
+    assert "detect" in done.stdout
+    assert not re.search(r"\| +(numpy|torch|ray|pydantic)$", done.stderr, re.MULTILINE)
