@@ -22,8 +22,8 @@ MODEL:
   PIXEL_STD: [60.0, 60.0, 60.0]
   BACKBONE: {{FREEZE_AT: 0}}
   RESNETS: {{DEPTH: 50, NORM: BN, STEM_OUT_CHANNELS: 16, RES2_OUT_CHANNELS: 32, WIDTH_PER_GROUP: 8,
-    OUT_FEATURES: [res2, res3]}}
-  FPN: {{IN_FEATURES: [res2, res3], OUT_CHANNELS: 32}}
+    OUT_FEATURES: [res2, res3, res4, res5]}}
+  FPN: {{IN_FEATURES: [res2, res3, res4, res5], OUT_CHANNELS: 32}}
   ANCHOR_GENERATOR: {{SIZES: [[16], [32]]}}
   RPN: {{IN_FEATURES: [p2, p3], POST_NMS_TOPK_TRAIN: 40, POST_NMS_TOPK_TEST: 40, PRE_NMS_TOPK_TRAIN: 200}}
   ROI_HEADS: {{IN_FEATURES: [p2, p3], NUM_CLASSES: 1, BATCH_SIZE_PER_IMAGE: 32}}
@@ -71,12 +71,15 @@ def test_the_paper_preset_runs_inside_ray_actors(tiny, dataset, tmp_path):
     assert set(result.metrics["videos"]) == set(SCENES)
 
 
-@pytest.mark.parametrize(("name", "millions"), [("r50-fpn", 44), ("cascade-resnest200", 130)])
-def test_the_published_architectures_build_and_run(name, millions):
+@pytest.mark.parametrize(
+    ("name", "depth", "heads"), [("r50-fpn", 50, "Standard"), ("cascade-resnest200", 200, "Cascade")]
+)
+def test_the_published_architectures_build_and_run(name, depth, heads):
     config = build_config(name)
     config.MODEL.DEVICE, config.MODEL.RPN.POST_NMS_TOPK_TEST = "cpu", 5
     network = build_model(config).eval()
-    assert sum(weight.numel() for weight in network.parameters()) / 1e6 == pytest.approx(millions, rel=0.05)
+    assert 3 * sum(map(len, (getattr(network.backbone.bottom_up, f"res{n}") for n in range(2, 6)))) + 2 == depth
+    assert type(network.roi_heads).__name__ == f"{heads}ROIHeads"
     with torch.inference_mode():
         assert network([{"image": torch.rand(3, 64, 64)}])[0]["instances"].has("pred_masks")
 

@@ -58,10 +58,8 @@ class Recipe:
         return Workspace(work)
 
     def model(self, preset: str, without: Collection[str] = ()) -> Model:
-        """A preset's model, fitted without the videos named. The fast one runs on the proposer tuned without them."""
+        """A preset's model, fitted without the videos named. It runs on the proposer tuned without them."""
         workspace = self.nodes(preset)
         lessons = [(name, lesson) for name, lesson in lessons_of(workspace).items() if name not in without]
-        if preset != "fast":
-            return fit_model(lessons, workspace.config)
         name = str(self.tuned_proposer(without)) if without else "tuned"
         return fit_model(lessons, workspace.config.model_copy(update={"proposer": name}))

@@ -1,5 +1,6 @@
 """The runner that uses Ray. It starts Ray only once there is work for it."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import chain, islice
@@ -56,7 +57,9 @@ class RayRunner(ExitStack):
             self.callback(self._free_workers)
             self._connected = True
             if self._address != "local":
+                here = Path.cwd()
                 check_visible(self._shared)
+                os.chdir(here)  # A second node on this machine unpacks a job's folder anew, from under the driver.
         return worker_shape(gpu, self._config)
 
     def _free_workers(self) -> None:

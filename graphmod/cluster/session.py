@@ -5,7 +5,8 @@ import os
 import secrets
 import site
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -37,7 +38,9 @@ def private_environment() -> dict[str, str]:
     if not (marker := home / "ray_bootstrap_config.yaml").exists():
         write_bytes(marker, b"{}\n")
     if not (token := home / ".ray" / "auth_token").exists():  # Ray would make one too, but announce it on stderr.
-        write_bytes(token, secrets.token_hex(32).encode())
+        token.parent.mkdir(0o700, exist_ok=True)
+        with suppress(FileExistsError), open(token, "x", opener=partial(os.open, mode=0o600)) as file:
+            file.write(secrets.token_hex(32))
     return PRIVATE | {"HOME": str(home), REAL_HOME: str(Path.home()), "PYTHONUSERBASE": site.getuserbase()}
 
 
@@ -53,7 +56,7 @@ def session(address: str, log: Path) -> Iterator[None]:
         stack.enter_context(patch.object(logging.getLogger("ray"), "handlers", [handler]))
         stack.enter_context(patch.object(logging.getLogger("ray"), "propagate", False))
         stack.callback(ray.shutdown)
-        quiet = {"configure_logging": False, "log_to_driver": False}
+        quiet = {"logging_level": logging.WARNING, "log_to_driver": False}
         if address == "local":
             # Ray read this variable when it was imported, perhaps by the caller.
             stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
@@ -64,5 +67,7 @@ def session(address: str, log: Path) -> Iterator[None]:
                 context = ray.init(address, **quiet)
             except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
                 raise GraphmodError(f"Ray at {address}: cannot connect: {' '.join(str(error).split())}") from error
-        logging.getLogger("ray").warning("The logs of Ray's own processes are in %s/logs", context["session_dir"])
+        logging.getLogger("ray").warning(
+            "The logs of Ray's own processes are in %s/logs", context.address_info["session_dir"]
+        )
         yield

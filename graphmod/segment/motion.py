@@ -8,7 +8,7 @@ import numpy as np
 from graphmod.features.clip import Clip
 from graphmod.instances import Instance, components
 
-_LEAST_AREA, _MOST_BLOBS = 6, 100
+_LEAST_AREA, _MOST_BLOBS, _EDGE = 6, 100, 5
 _LIKELY, _POSSIBLE = 0.0, -1.5
 
 
@@ -18,6 +18,10 @@ def blobs(odds: np.ndarray) -> list[Instance]:
     for faint in components(odds > _POSSIBLE, 3 * _LEAST_AREA):
         if np.count_nonzero(odds[faint.window][faint.mask] > _LIKELY) < _LEAST_AREA:
             found.append(faint)
+    # Many cameras leave a dark line along an edge, and aligning frames turns it into a sliver of change.
+    inner = np.zeros(odds.shape, bool)
+    inner[_EDGE:-_EDGE, _EDGE:-_EDGE] = True
+    found = [blob for blob in found if np.count_nonzero(inner[blob.window] & blob.mask) > 0.3 * blob.area]
     found = sorted(found, key=lambda blob: -blob.area)[:_MOST_BLOBS]
     return [replace(blob, score=float(1 / (1 + np.exp(-odds[blob.window][blob.mask].mean())))) for blob in found]
 
