@@ -9,7 +9,6 @@ import numpy as np
 from benchmarks.common import Options, Row, finish, table, timed
 from benchmarks.unseen import folds
 from graphmod.detection.classify import Field
-from graphmod.evaluate.metrics import Counts
 from graphmod.evaluate.regions import Regions
 from graphmod.labelling.questions import question
 from graphmod.learn.model import load_model
@@ -41,10 +40,6 @@ def taught(
         labels[nodes], settled[nodes] = 1 if 2 * moving > static else -1, True
 
 
-def _f(regions: Regions, scores: np.ndarray) -> float:
-    return Counts(*regions.counts(scores[:, None] > 0)[0].tolist()).metrics()["f_measure"]
-
-
 def _halves(field: Field, regions: Regions, truth_by_frame: dict[int, int]) -> tuple[float, float]:
     """F on the later half of the scored frames, before and after twenty answers in the earlier half."""
     middle = np.median(list(truth_by_frame))
@@ -55,7 +50,7 @@ def _halves(field: Field, regions: Regions, truth_by_frame: dict[int, int]) -> t
     cover.resize(cover.shape[0] + 1, cover.shape[1])
     half = Regions(cover, np.vstack([regions.pixels[late], (missed, 0)]))
     before, after = islice(taught(field, regions, early), 0, 21, 20)
-    return _f(half, before), _f(half, after)
+    return half.f_measure(before), half.f_measure(after)
 
 
 def _latency(field: Field) -> float:
@@ -84,14 +79,14 @@ def run(options: Options) -> None:
         for video in fold.videos:
             field = Field(followed(fold.workspace, video), load_model(fold.model_file))
             regions, everywhere = load_regions(fold.workspace.paths, video), np.ones(len(field.unaided), bool)
-            curve = [_f(regions, scores) for scores in islice(taught(field, regions, everywhere), 21)]
+            curve = [regions.f_measure(scores) for scores in islice(taught(field, regions, everywhere), 21)]
             draws = (taught(field, regions, everywhere, np.random.default_rng(seed)) for seed in range(RANDOM_DRAWS))
             truths = enumerate(
                 surveys[video.name].video.read_truth(surveys[video.name].timeline, range(video.frames)), 1
             )
             before, after = _halves(field, regions, {n: int((t == MOVING).sum()) for n, t in truths if t is not None})
             row = {f"{count} answers": curve[count] for count in STEPS}
-            row |= {"20 random": fmean(_f(regions, next(islice(draw, 20, None))) for draw in draws)}
+            row |= {"20 random": fmean(regions.f_measure(next(islice(draw, 20, None))) for draw in draws)}
             rows.append(
                 {
                     "video": video.name,

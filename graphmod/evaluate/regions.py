@@ -55,6 +55,10 @@ class Regions:
         said = ((self.cover @ moving.astype(np.int32) > 0).T @ self.pixels.astype(np.float64)).astype(np.int64)
         return np.hstack([said, self.pixels.sum(0) - said])
 
+    def f_measure(self, scores: np.ndarray) -> float:
+        """The F of one solve's node scores."""
+        return Counts(*self.counts(scores[:, None] > 0)[0].tolist()).metrics()["f_measure"]
+
     @property
     def node_pixels(self) -> np.ndarray:
         """(nodes, 2): the moving and static pixels under each node."""

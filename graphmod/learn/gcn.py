@@ -5,9 +5,10 @@ so it is computed once and the first layers of all trials are one matrix product
 that a labelled node can see. Each trial has its own weights, dropout, Adam state and early stopping.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,9 @@ from graphmod.learn.propagation import Operator, operator, pick_backend, shared_
 
 Weights = list[torch.Tensor]
 """One (trials, inputs, outputs) tensor per layer."""
+Noise = Sequence[np.random.Generator]
+"""A generator per trial, or none for no dropout."""
+_ROWS = 2048
 
 
 @dataclass(frozen=True)
@@ -75,9 +79,8 @@ class Gcn:
         )
         for epoch in range(1, config.epochs + 2):
             leaves = [layer[active].requires_grad_() for layer in weights]
-            first = view.first_layer(leaves[0])
-            with torch.no_grad():
-                losses = _loss(view.rest(first, leaves), checked).cpu().numpy()
+            clean, noisy = view.odds(leaves, [rngs[trial] for trial in active])
+            losses = _loss(clean, checked).cpu().numpy()
             if not np.isfinite(losses).all():
                 raise GraphmodError(f"the GCN diverged: lower gcn.learning_rate (now {config.learning_rate})")
             better = losses < lowest[active]
@@ -87,9 +90,7 @@ class Gcn:
             going = waited[active] < config.patience
             if epoch > config.epochs or not going.any():
                 break
-            noise = [rngs[trial] for trial in active]
-            first = view.first_layer(leaves[0], noise) if config.input_dropout else first
-            gradients = torch.autograd.grad(_loss(view.rest(first, leaves, noise), taught[:, active]).sum(), leaves)
+            gradients = torch.autograd.grad(_loss(noisy, taught[:, active]).sum(), leaves)
             gradients[0].add_(leaves[0].detach(), alpha=config.weight_decay)
             for layer, gradient, (mean, square) in zip(weights, gradients, moments, strict=True):
                 mean[active] = mean[active].lerp(gradient, 0.1)
@@ -104,7 +105,7 @@ class Gcn:
         """P(moving) - P(static) of shape (nodes, trials), for the rising `nodes` or for all."""
         view = _View(self, np.arange(len(self.inputs)) if nodes is None else nodes, device, training=False)
         with torch.no_grad():
-            return torch.tanh(view.rest(view.first_layer(weights[0]), weights) / 2).cpu().numpy()
+            return torch.tanh(view.odds(weights, ())[0] / 2).cpu().numpy()
 
 
 class _View:
@@ -121,34 +122,75 @@ class _View:
             block = block[:, rows]
             back = operator(block.T.tocsr(), device, backend) if training else None
             self.blocks.insert(0, (operator(block, device, backend), back))
-        self.inputs = torch.empty(
-            len(rows), gcn.inputs.shape[1], dtype=fast_dtype(device) if training else None, device=device
-        )
-        for start in range(0, len(rows), 4096):
-            self.inputs[start : start + 4096] = torch.from_numpy(gcn.inputs[rows[start : start + 4096]])
+        dtype = fast_dtype(device) if training else torch.float32
+        self.inputs = [
+            torch.from_numpy(gcn.inputs[rows[start : start + _ROWS]]).to(device, dtype)
+            for start in range(0, max(1, len(rows)), _ROWS)
+        ]
+        self._kept: list[torch.Tensor] = []
 
-    def first_layer(self, weights: torch.Tensor, noise: Sequence[np.random.Generator] = ()) -> torch.Tensor:
-        """A' X W of shape (trials, width, nodes)."""
-        weights = weights.to(self.inputs.dtype)
-        if noise:
-            rate = self.config.input_dropout
-            dropped = (_dropout(self.inputs[None], rate, [rng])[0] for rng in noise)
-            product = torch.stack([(x @ w).T for x, w in zip(dropped, weights, strict=True)])
+    def odds(self, weights: Weights, noise: Noise) -> tuple[torch.Tensor, torch.Tensor]:
+        """The log-odds of moving, (output nodes, trials): without dropout or gradient, and with both given `noise`."""
+        config, (first, *rest) = self.config, [*weights[:-1], weights[-1][..., 1:] - weights[-1][..., :1]]
+        if rest and not config.input_dropout:
+            pair, rest = _FirstTwo.apply(first, rest[0], self, noise), rest[1:]
         else:
-            product = F.linear(weights.mT.flatten(0, 1), self.inputs).unflatten(0, (len(weights), -1))
-        return self._spread(product, 0) if self.config.input_dropout else product
+            inputs = torch.cat(self.inputs).T[None]
+            pair = (first.mT.to(inputs.dtype) @ _dropout(inputs, config.input_dropout, some) for some in ((), noise))
+        clean, noisy = pair
+        with torch.no_grad():
+            clean = self._finish(clean.detach(), rest, ())
+        return clean, self._finish(noisy, rest, noise) if noise else clean
 
-    def rest(self, hidden: torch.Tensor, weights: Weights, noise: Sequence[np.random.Generator] = ()) -> torch.Tensor:
-        """The log-odds of moving, (output nodes, trials), from the first layer's product."""
-        for depth, layer in enumerate(weights[1:], 1 - len(weights)):
-            hidden = hidden.relu()
-            hidden = _dropout(hidden, self.config.dropout, noise) if noise and self.config.dropout else hidden
-            hidden = self._spread(layer.mT.to(hidden.dtype) @ hidden, depth)
-        return (hidden[:, 1] - hidden[:, 0]).T.float()
+    def _finish(self, product: torch.Tensor, weights: Weights, noise: Noise) -> torch.Tensor:
+        """From H W of one layer, as (trials, width, nodes), through the layers that remain."""
+        hidden = product.float()
+        for block, layer in zip_longest(self.blocks, weights):
+            if block is not None:
+                columns = _Propagate.apply(hidden.flatten(0, 1).T.contiguous(), *block)
+                hidden = columns.T.unflatten(0, hidden.shape[:2])
+            if layer is not None:
+                hidden = layer.mT @ _dropout(hidden.relu(), self.config.dropout, noise)
+        return hidden[:, 0].T
 
-    def _spread(self, hidden: torch.Tensor, depth: int) -> torch.Tensor:
-        columns = hidden.flatten(0, 1).T.float().contiguous()
-        return _Propagate.apply(columns, *self.blocks[depth]).T.unflatten(0, hidden.shape[:2])
+    def kept(self, height: int) -> list[torch.Tensor]:
+        """A (height, nodes) buffer for each block of inputs. Fresh memory every epoch would cost more than the maths."""
+        self._kept = self._kept or [block.new_empty(height, len(block)) for block in self.inputs]
+        return [buffer[:height] for buffer in self._kept]
+
+
+class _FirstTwo(torch.autograd.Function):
+    """relu(A'X W0) W1 without and with dropout, a block of nodes at a time so that the hidden layer stays in cache."""
+
+    @staticmethod
+    def forward(
+        context: Any, first: torch.Tensor, second: torch.Tensor, view: _View, noise: Noise
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        trials, width, outputs = second.shape
+        dtype, rate = view.inputs[0].dtype, view.config.dropout if noise else 0
+        stacked, mixer = first.mT.flatten(0, 1).to(dtype), torch.block_diag(*second.mT).to(dtype)
+        kept, clean, noisy = view.kept(trials * width), [], []
+        for block, hidden in zip(view.inputs, kept, strict=True):
+            clean.append(mixer @ torch.mm(stacked, block.T, out=hidden).relu_())
+            if rate:
+                hidden.mul_(_survivors((width, len(block)), rate, noise, hidden).view_as(hidden))
+            noisy.append(mixer @ hidden if rate else clean[-1])
+        context.state = view.inputs, kept, mixer, _boost(rate), second.shape
+        shape = trials, outputs, sum(map(len, view.inputs))
+        return torch.cat(clean, 1).float().view(shape), torch.cat(noisy, 1).float().view(shape) * _boost(rate)
+
+    @staticmethod
+    def backward(context: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, None, None]:
+        inputs, kept, mixer, boost, (trials, width, outputs) = context.state
+        parts = (gradients[1] * boost).flatten(0, 1).to(mixer.dtype).split(_ROWS, 1)
+        first = torch.zeros(trials * width, inputs[0].shape[1], device=mixer.device)
+        second = torch.zeros(mixer.shape, device=mixer.device)
+        for block, hidden, part in zip(inputs, kept, parts, strict=True):
+            part = part.contiguous()
+            second += part @ hidden.T
+            first += torch.ops.aten.threshold_backward(mixer.T @ part, hidden, 0) @ block
+        own = second.view(trials, outputs, trials, width).diagonal(dim1=0, dim2=2).permute(2, 1, 0)
+        return first.view(trials, width, -1).mT, own, None, None
 
 
 class _Propagate(torch.autograd.Function):
@@ -169,12 +211,24 @@ def _glorot(rngs: Sequence[np.random.Generator], inputs: int, outputs: int) -> t
     return torch.from_numpy(np.stack([rng.uniform(-limit, limit, (inputs, outputs)) for rng in rngs])).float()
 
 
-def _dropout(values: torch.Tensor, rate: float, noise: Sequence[np.random.Generator]) -> torch.Tensor:
-    """Dropout with a generator per trial. The rate is rounded to 256ths, since random bytes are cheap."""
-    cut, count = min(255, round(rate * 256)), values[0].numel()
-    draws = np.stack([rng.bit_generator.random_raw(-(-count // 8)).view(np.uint8)[:count] >= cut for rng in noise])
-    keep = torch.from_numpy(draws.view(np.uint8)).to(values.device, values.dtype).view(values.shape)
-    return values * keep.mul_(256 / (256 - cut))
+def _cut(rate: float) -> int:
+    """A dropout rate in 256ths, since random bytes are cheap."""
+    return min(255, round(rate * 256))
+
+
+def _boost(rate: float) -> float:
+    return 256 / (256 - _cut(rate))
+
+
+def _survivors(shape: Sequence[int], rate: float, noise: Noise, like: torch.Tensor) -> torch.Tensor:
+    """Ones and zeros of shape (trials, *shape), each trial's from its own generator."""
+    count = math.prod(shape)
+    draws = np.stack([rng.bit_generator.random_raw(-(-count // 8)).view(np.uint8)[:count] for rng in noise])
+    return torch.from_numpy((draws >= _cut(rate)).view(np.uint8)).to(like.device, like.dtype).view(-1, *shape)
+
+
+def _dropout(values: torch.Tensor, rate: float, noise: Noise) -> torch.Tensor:
+    return _survivors(values.shape[1:], rate, noise, values).mul_(_boost(rate)) * values if rate and noise else values
 
 
 def _loss(odds: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:

@@ -38,7 +38,7 @@ def operator(matrix: sp.csr_array, device: torch.device, backend: str = "torch")
     if backend == "dgl":
         os.environ["DGLBACKEND"] = "pytorch"  # Otherwise DGL writes a config file into the user's home.
         dgl = import_extra("dgl", "dgl")
-        edges = ("csc", (starts, columns, torch.empty(0, dtype=starts.dtype)))
+        edges = ("csc", (starts, columns, torch.arange(matrix.nnz, dtype=starts.dtype)))
         block = dgl.create_block(edges, num_src_nodes=matrix.shape[1], num_dst_nodes=matrix.shape[0])
         return lambda dense: dgl.ops.u_mul_e_sum(block, dense, values[:, None])
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # "Sparse CSR support is in beta."

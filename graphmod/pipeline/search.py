@@ -9,7 +9,6 @@ import numpy as np
 
 from graphmod.config import merge, resolve, setting
 from graphmod.errors import SplitError
-from graphmod.evaluate.metrics import Counts
 from graphmod.evaluate.protocols import Solve, make_splits
 from graphmod.evaluate.regions import Regions
 from graphmod.evaluate.sampling import Sampler
@@ -77,9 +76,7 @@ class Objective:
         learners, figures = Learners.of(replace(self.sampler, config=config), weights, vectors, vectors is None), []
         for part in self.splits[split]:
             scores = learners.solve([Solve(part, learner, max(config.densities), 1)]).scores
-            for video in part.test:
-                (counts,) = self.regions[video].counts(scores[self.sampler.spans[video]] > 0).tolist()
-                figures.append(Counts(*counts).metrics()["f_measure"])
+            figures += [self.regions[video].f_measure(scores[self.sampler.spans[video], 0]) for video in part.test]
             yield fmean(figures)
 
 
