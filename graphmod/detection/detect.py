@@ -17,10 +17,9 @@ from graphmod.detection.outputs import OutputJob, clear_outputs, events_csv
 from graphmod.detection.results import DetectResult, FrameResult, VideoResult
 from graphmod.errors import GraphmodError, IncompleteError, InputError
 from graphmod.learn.model import Model
-from graphmod.pipeline.masks import clear_masks
+from graphmod.pipeline.masks import clear_masks, outputs_key
 from graphmod.pipeline.nodes import build_nodes
 from graphmod.pipeline.opening import OFF, opened
-from graphmod.pipeline.status import outputs_key
 from graphmod.pipeline.survey import Survey
 from graphmod.places import Place, places
 from graphmod.present.progress import progress

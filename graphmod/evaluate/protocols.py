@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,14 @@ class Solve:
     learner: str
     density: float
     repetition: int
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Solves of one split and learner that are worked on together."""
+
+    key: str
+    solves: tuple[Solve, ...]
 
 
 def takes_part(video: VideoRecord, config: Config) -> bool:
@@ -77,3 +86,8 @@ def _folds(names: Sequence[str], seed: int) -> dict[str, list[str]]:
     for at in np.random.default_rng(seed).permutation(len(rest)):
         min(folds, key=len).append(rest[at])
     return {str(number): fold for number, fold in enumerate(folds, 1)}
+
+
+def merit(row: dict[str, Any]) -> tuple[float, int]:
+    """What a split's run is chosen by: its validation F, then how many labels it had."""
+    return row["validation_f"], row["labels"]

@@ -59,7 +59,11 @@ class Gcn:
         self.config, self.adjacency = config, normalized_adjacency(weights)
         self.inputs = np.asarray(normalized_features(features, config.normalize), np.float32)
         if not config.input_dropout:
-            self.inputs = operator(self.adjacency, torch.device("cpu"))(shared_tensor(self.inputs)).numpy()
+            source, blocks = shared_tensor(self.inputs), range(0, len(features), 4 * _ROWS)
+            halved = self.inputs.nbytes > 2 << 30 and max(self.inputs.max(), -self.inputs.min()) < 1e4
+            self.inputs = np.empty(features.shape, np.float16 if halved else np.float32)  # Millions of nodes must fit.
+            for rows in (slice(start, start + blocks.step) for start in blocks):
+                shared_tensor(self.inputs)[rows] = operator(self.adjacency[rows], source.device)(source)
 
     def fit(self, train: np.ndarray, validation: np.ndarray, seeds: Sequence[int], device: torch.device) -> Fit:
         """Train a trial per column of `train` (nodes, trials), all stopped by `validation` (nodes,).
@@ -154,7 +158,7 @@ class _View:
         return hidden[:, 0].T
 
     def kept(self, height: int) -> list[torch.Tensor]:
-        """A (height, nodes) buffer for each block of inputs. Fresh memory every epoch would cost more than the maths."""
+        """A (height, nodes) buffer for each block of inputs. Fresh memory every epoch would cost too much."""
         self._kept = self._kept or [block.new_empty(height, len(block)) for block in self.inputs]
         return [buffer[:height] for buffer in self._kept]
 

@@ -13,7 +13,9 @@ from graphmod.errors import GraphmodError
 from graphmod.evaluate.regions import draw_mask
 from graphmod.present.progress import progress
 from graphmod.runner import Runner
+from graphmod.store.answers import read_answers
 from graphmod.store.files import count_rows, read_table, write_bytes
+from graphmod.store.fingerprint import fingerprint
 from graphmod.store.nodes import INSTANCE_COLUMNS, by_frame, read_scores
 from graphmod.store.workspace import Chunk, Layout, Workspace
 
@@ -72,3 +74,8 @@ def write_masks(workspace: Workspace, key: str, runner: Runner) -> None:
         with progress("Masks", sum(video.frames for video in videos)) as advance:
             for count in runner.map(MaskJob(paths), tasks):
                 advance(count)
+
+
+def outputs_key(workspace: Workspace) -> str:
+    """Of what `detect` wrote. New answers put it out of date."""
+    return fingerprint(workspace.manifest.videos, read_answers(workspace.paths))

@@ -5,11 +5,11 @@ from typing import Any
 
 from graphmod.errors import GraphmodError
 from graphmod.pipeline.graph import graph_key, graph_videos
+from graphmod.pipeline.masks import outputs_key
 from graphmod.pipeline.report import report_key
 from graphmod.pipeline.sweep import plan_trials, sweep_key
 from graphmod.places import Place, place
 from graphmod.store.answers import read_answers
-from graphmod.store.fingerprint import fingerprint
 from graphmod.store.workspace import Workspace
 
 
@@ -41,8 +41,3 @@ def status(work: Place) -> dict[str, Any]:
         "solves": solves,
         "answers": len(read_answers(paths)),
     }
-
-
-def outputs_key(workspace: Workspace) -> str:
-    """Of what `detect` wrote. New answers put it out of date."""
-    return fingerprint(workspace.manifest.videos, read_answers(workspace.paths))

@@ -10,12 +10,11 @@ import scipy.sparse as sp
 
 from graphmod.config import Config
 from graphmod.evaluate.metrics import Counts, summarise
-from graphmod.evaluate.protocols import make_solves
+from graphmod.evaluate.protocols import Trial, make_solves, merit
 from graphmod.evaluate.regions import Regions
 from graphmod.evaluate.sampling import Sampler
 from graphmod.pipeline.graph import connect, graph_videos, load_vectors, load_weights, spans_of
 from graphmod.pipeline.masks import write_masks
-from graphmod.pipeline.trials import BATCHES, Learners, Trial, TrialJob, merit
 from graphmod.present.progress import progress
 from graphmod.runner import Runner
 from graphmod.store.answers import read_answers, video_answers
@@ -24,6 +23,9 @@ from graphmod.store.fingerprint import fingerprint
 from graphmod.store.nodes import read_columns, write_scores
 from graphmod.store.schemas import RESULTS
 from graphmod.store.workspace import Layout, VideoRecord, Workspace
+
+BATCHES = {"spline": 64, "gcn": 24}
+"""Most solves in a trial."""
 
 
 def load_regions(paths: Layout, video: VideoRecord) -> Regions:
@@ -84,6 +86,8 @@ def run_sweep(workspace: Workspace, runner: Runner) -> None:
 def _solve(
     workspace: Workspace, videos: Sequence[VideoRecord], trials: list[Trial], config: Config, runner: Runner
 ) -> None:
+    from graphmod.pipeline.trials import Learners, TrialJob  # Imports torch, which no other stage waits for.
+
     sampler, names = load_sampler(workspace, videos, config), {trial.solves[0].learner for trial in trials}
     stored = config.graph == workspace.config.graph
     vectors, tracks = load_vectors(workspace, videos) if "gcn" in names or not stored else (np.empty(0), [])

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from graphmod.device import pick_device
 from graphmod.evaluate.metrics import Counts
-from graphmod.evaluate.protocols import Solve
+from graphmod.evaluate.protocols import Solve, Trial, merit
 from graphmod.evaluate.regions import Regions
 from graphmod.evaluate.sampling import Sampler
 from graphmod.learn.gcn import Gcn
@@ -19,15 +19,6 @@ from graphmod.learn.spline import Splines
 from graphmod.store.files import write_arrays, write_table
 from graphmod.store.schemas import RESULTS
 from graphmod.store.workspace import Layout
-
-BATCHES = {"spline": 64, "gcn": 24}
-"""Most solves in a trial."""
-
-
-@dataclass(frozen=True)
-class Trial:
-    key: str
-    solves: tuple[Solve, ...]
 
 
 @dataclass
@@ -80,11 +71,6 @@ class Solved:
     """(nodes, solves)."""
     runs: list[dict[str, Any]]
     """Each solve's columns of the results table."""
-
-
-def merit(row: dict[str, Any]) -> tuple[float, int]:
-    """What a split's run is chosen by: its validation F, then how many labels it had."""
-    return row["validation_f"], row["labels"]
 
 
 @dataclass
