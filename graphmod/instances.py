@@ -102,11 +102,16 @@ class Instance:
 
 def components(mask: np.ndarray, least_area: int = 1) -> list[Instance]:
     """The 8-connected components of a boolean image that have at least `least_area` pixels."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8), connectivity=8)
+    # Tracing outlines finds the boxes several times faster than OpenCV's own component statistics.
+    outlines, tree = cv2.findContours(mask.view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     found = []
-    for label in np.flatnonzero(stats[1:, cv2.CC_STAT_AREA] >= least_area) + 1:
-        x, y, width, height = stats[label, :4].tolist()
-        found.append(Instance((x, y, x + width, y + height), labels[y : y + height, x : x + width] == label))
+    for outline, (*_, parent) in zip(outlines, tree[0].tolist() if outlines else (), strict=True):
+        x, y, width, height = cv2.boundingRect(outline)
+        if parent < 0 and width * height >= least_area:
+            labels = cv2.connectedComponents(mask[y : y + height, x : x + width].view(np.uint8), connectivity=8)[1]
+            own = labels == labels[outline[0, 0, 1] - y, outline[0, 0, 0] - x]
+            if np.count_nonzero(own) >= least_area:
+                found.append(Instance((x, y, x + width, y + height), own))
     return found
 
 

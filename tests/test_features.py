@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from benchmarks.plain import plain_features, plain_flow
 from graphmod import Instance
@@ -11,6 +12,7 @@ from graphmod.features.invariant import NAMES, invariant_features
 from graphmod.features.lucas_kanade import lucas_kanade
 from graphmod.features.median import temporal_median
 from graphmod.features.paper import paper_features
+from graphmod.instances import components
 from graphmod.video.scenes.scene import EFFECTS, Scene
 from graphmod.video.scenes.textures import texture
 
@@ -110,8 +112,8 @@ def test_invariant_features_tell_movers_from_parked_things_at_any_resolution():
     large, large_steps = invariant_features(doubled, motion, (360, 480))
     np.testing.assert_allclose(large, small)
     np.testing.assert_allclose(large_steps, 2 * steps)
-    change = small[:, NAMES.index("change")]
-    assert change[moves].min() > change[~moves].max()
+    chance = small[:, NAMES.index("chance")]
+    assert chance[moves].min() > chance[~moves].max()
 
 
 @pytest.mark.parametrize("effect", sorted(set(EFFECTS) - {"shake"}))
@@ -122,3 +124,11 @@ def test_scenes_repeat_and_each_effect_shows(effect):
     first.render(3)
     np.testing.assert_array_equal(first.render(19)[0], again.render(19)[0])
     assert (first.render(19)[0] != plain.render(19)[0]).any()
+
+
+@pytest.mark.parametrize("share", [0, 0.3, 0.55, 1])
+def test_components_equal_scipys(share):
+    mask = np.random.default_rng(0).random((30, 40)) < share
+    labels, count = ndimage.label(mask, np.ones((3, 3)))
+    expected = {(labels == label).tobytes() for label in range(1, count + 1) if (labels == label).sum() >= 3}
+    assert sorted(one.within((0, 0, 40, 30)).tobytes() for one in components(mask, 3)) == sorted(expected)

@@ -8,8 +8,9 @@ import torch
 
 from graphmod import GraphmodError, solve_splines
 from graphmod.config import GcnConfig
-from graphmod.learn import gcn, spline
+from graphmod.learn import conjugate, gcn, sparse, spline
 from graphmod.learn.gcn import Gcn
+from graphmod.learn.propagation import operator
 from tests.conftest import needs
 from tests.helpers import random_graph
 
@@ -126,3 +127,19 @@ def test_gcn_with_dropout_learns_and_repeats(normalize):
     np.testing.assert_array_equal(first, again)
     assert (first[:, 0] != first[:, 1]).any()
     assert np.mean(np.sign(first) == truth[:, None]) > 0.97
+
+
+@pytest.mark.parametrize("width", [1, 8, 32, 56, 57])
+def test_every_product_equals_scipys(width):
+    matrix = sp.random_array((3000, 2000), density=0.03, rng=0, dtype=np.float32, format="csr")
+    matrix = sp.csr_array(sp.vstack([matrix, sp.csr_array((2, 2000), dtype=np.float32)]))
+    dense = np.random.default_rng(0).standard_normal((2000, width), np.float32)
+    np.testing.assert_allclose(operator(matrix, CPU)(torch.from_numpy(dense)), matrix @ dense, atol=1e-4)
+
+
+def test_the_gpus_steps_equal_the_fused_ones(monkeypatch):
+    monkeypatch.setattr(sparse, "_BLOCK", 400)
+    weights, labels = random_graph(1500), some_labels(1500, 3)
+    fused = solve_splines(weights, labels)
+    monkeypatch.setattr(conjugate, "_FUSED", conjugate._PLAIN)
+    np.testing.assert_allclose(solve_splines(weights, labels), fused, atol=1e-5)

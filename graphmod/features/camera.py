@@ -86,8 +86,12 @@ def _follow(source: np.ndarray, target: np.ndarray, points: np.ndarray, guess: n
     return Alignment(np.vstack([matrix, (0, 0, 1)]), agree.sum() / count)
 
 
+def inverse(view: np.ndarray) -> np.ndarray:
+    return view if is_still(view) else np.linalg.inv(view)
+
+
 def is_still(view: np.ndarray) -> bool:
-    return view is IDENTITY or bool(np.abs(view - IDENTITY).max() < 1e-6)
+    return view is IDENTITY or cv2.norm(view, IDENTITY, cv2.NORM_INF) < 1e-6
 
 
 def pull(image: np.ndarray, view: np.ndarray, outside: np.ndarray | None = None) -> np.ndarray:

@@ -15,7 +15,7 @@ import numpy as np
 from numba import njit
 
 from graphmod.features.backdrop import Backdrop, luma, match, middle, relit, thumbnail
-from graphmod.features.camera import IDENTITY, Alignment, align, is_still, landmarks, pull
+from graphmod.features.camera import IDENTITY, Alignment, align, inverse, is_still, landmarks, pull
 from graphmod.video.frames import Size
 
 PLANES = (
@@ -116,8 +116,8 @@ class CueMaker:
         chain: np.ndarray = IDENTITY
         for anchor in range(min(start, end), max(start, end), self._stride):
             chain = self._step(anchor).view @ chain
-        chain = chain if start <= end else np.linalg.inv(chain)
-        return self._pose(target) @ chain @ np.linalg.inv(self._pose(source))
+        chain = chain if start <= end else inverse(chain)
+        return self._pose(target) @ chain @ inverse(self._pose(source))
 
     def _neighbour(self, index: int, steps: int) -> np.ndarray:
         """The luma of a frame some steps away, aligned with this one. Past either end, that of the other side."""

@@ -66,6 +66,7 @@ def nearest_neighbors(
         planned = shards(points, rows, wanted, seed, device, gather=runner is not None)
         for queries, best, apart in (runner or InProcess()).map(SearchShard(wanted, device), planned, device != "cpu"):
             found[groups[queries]], distances[groups[queries]] = groups[best], apart
+        _reciprocate(found, distances)
     members, starts = np.argsort(groups, kind="stable"), np.r_[0, np.cumsum(np.bincount(groups))]
     return _hand_out(found.astype(np.int32, copy=False), distances.astype(np.float32, copy=False), members, starts, k)
 
@@ -78,6 +79,27 @@ def _descend(points: np.ndarray, k: int, seed: int) -> tuple[np.ndarray, np.ndar
     if len(short := np.flatnonzero((found < 0).any(1))):  # It marks neighbours that it failed to find with -1.
         found[short], distances[short] = nearest(points, short, np.arange(len(points)), k)
     return found, distances
+
+
+@njit(cache=True, nogil=True)
+def _reciprocate(found: np.ndarray, distances: np.ndarray) -> None:
+    """Offer each row to its own neighbours. A pair that one end missed was often found by the other."""
+    last = found.shape[1] - 1
+    worst = distances[:, last].copy()
+    for row in range(len(found)):
+        for rank in range(last + 1):
+            other, apart = found[row, rank], distances[row, rank]
+            if apart < worst[other]:
+                known = False
+                for at in range(last + 1):
+                    known |= found[other, at] == row
+                if not known:
+                    at = last
+                    while at > 0 and distances[other, at - 1] > apart:
+                        found[other, at], distances[other, at] = found[other, at - 1], distances[other, at - 1]
+                        at -= 1
+                    found[other, at], distances[other, at] = row, apart
+                    worst[other] = distances[other, last]
 
 
 @njit(cache=True, nogil=True)

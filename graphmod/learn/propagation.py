@@ -8,8 +8,10 @@ from importlib.util import find_spec
 import numpy as np
 import scipy.sparse as sp
 import torch
+from torch.nn import functional as F
 
 from graphmod.errors import GraphmodError, import_extra
+from graphmod.learn.sparse import LANES, multiply
 
 Operator = Callable[[torch.Tensor], torch.Tensor]
 """Maps a dense (columns of the matrix, anything) tensor to the matrix's product with it."""
@@ -41,8 +43,12 @@ def operator(matrix: sp.csr_array, device: torch.device, backend: str = "torch")
         edges = ("csc", (starts, columns, torch.arange(matrix.nnz, dtype=starts.dtype)))
         block = dgl.create_block(edges, num_src_nodes=matrix.shape[1], num_dst_nodes=matrix.shape[0])
         return lambda dense: dgl.ops.u_mul_e_sum(block, dense, values[:, None])
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # "Sparse CSR support is in beta."
-        sparse = torch.sparse_csr_tensor(starts, columns, values, matrix.shape, check_invariants=False)
-    if device.type == "cpu":  # The reducing kernel is several times faster than the plain one, but CPU-only.
-        return lambda dense: torch.sparse.mm(sparse, dense, "sum")
-    return lambda dense: sparse @ dense
+
+    def product(dense: torch.Tensor) -> torch.Tensor:
+        dense = dense.contiguous()
+        if dense.is_cpu and dense.dtype == values.dtype == torch.float32 and dense.shape[1] % LANES == 0:
+            return torch.from_numpy(multiply(matrix, dense.detach().numpy()))
+        # A weighted embedding bag is this product, and its kernels are faster than torch's sparse ones.
+        return F.embedding_bag(columns, dense, starts, mode="sum", per_sample_weights=values, include_last_offset=True)
+
+    return product

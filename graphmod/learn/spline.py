@@ -17,11 +17,13 @@ from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 
 from graphmod.device import pick_device
 from graphmod.errors import GraphmodError
+from graphmod.learn.conjugate import minimise
 from graphmod.learn.propagation import Operator, operator
+from graphmod.learn.sparse import LANES
 
 DENSE_NODES = 1000
 """Graphs of at most this many nodes use dense algebra: the closed form, if epsilon > 0."""
-BATCH = 64
+BATCH = 32
 """Trials that share one sparse product."""
 
 
@@ -76,7 +78,8 @@ class Splines:
         self.dtype = np.float32 if beta == 1 and epsilon >= 0.01 and not self.dense else np.float64
         self.order = reverse_cuthill_mckee(weights, symmetric_mode=True)  # Neighbours close in memory multiply faster.
         weights = weights[self.order]
-        weights.indices = np.argsort(self.order).astype(weights.indices.dtype)[weights.indices]
+        self._places = np.argsort(self.order).astype(weights.indices.dtype)
+        weights.indices = self._places[weights.indices]
         weights.has_sorted_indices = False
         weights = weights.astype(self.dtype, copy=False)
         weights.eliminate_zeros()
@@ -86,15 +89,17 @@ class Splines:
         self, labels: np.ndarray, device: torch.device, tolerance: float = 1e-6, max_iterations: int = 10_000
     ) -> np.ndarray:
         """Scores for labels of shape (nodes, trials)."""
-        scores = np.empty(labels.shape, self.dtype)
-        for first in range(0, labels.shape[1], BATCH):
-            batch = labels[self.order, first : first + BATCH].astype(self.dtype)
+        scores, ordered = np.empty(labels.shape[::-1], self.dtype), labels[self.order]
+        trials = np.argsort(np.count_nonzero(labels, axis=0), kind="stable")  # Like densities converge together.
+        for chosen in np.split(trials, range(BATCH, len(trials), BATCH)):
+            batch = np.zeros((len(labels), len(chosen) + -len(chosen) % LANES), self.dtype)
+            batch[:, : len(chosen)] = ordered.take(chosen, 1)
             if self.dense and self.epsilon > 0:
-                solved = np.column_stack([self._closed_form(trial) for trial in batch.T])
+                solved = np.column_stack([self._closed_form(trial) for trial in batch.T[: len(chosen)]])
             else:
                 solved = self._iterate(torch.from_numpy(batch).to(device), tolerance, max_iterations)
-            scores[self.order, first : first + BATCH] = solved
-        return scores
+            scores[chosen] = solved.take(self._places, 0).T[: len(chosen)]
+        return scores.T
 
     def _closed_form(self, labels: np.ndarray) -> np.ndarray:
         """The paper's Equation 7, rearranged as z_U = -Q_UU^-1 Q_US y so that nothing is inverted twice."""
@@ -107,27 +112,9 @@ class Splines:
         return scores
 
     def _iterate(self, labels: torch.Tensor, tolerance: float, max_iterations: int) -> np.ndarray:
-        """Conjugate gradients with a Jacobi preconditioner, all trials at once, each with its own step sizes."""
-        free, scores = (labels == 0).to(labels.dtype), labels.clone()
-        diagonal = self.shifted.diagonal() ** self.beta
-        inverse = torch.from_numpy(1 / np.where(diagonal > 0, diagonal, 1)).to(labels.device)[:, None]
-        apply = self._operator(labels.device)
-        residual = apply(labels).mul_(free).neg_()
-        direction, scaled, work = residual * inverse, torch.empty_like(labels), torch.empty_like(labels)
-        energy = torch.mul(residual, direction, out=work).sum(0)
-        goal = energy * tolerance**2
-        for _ in range(max_iterations):
-            active = energy > goal
-            if not active.any():
-                break
-            image = apply(direction).mul_(free)
-            step = torch.where(active, energy / torch.mul(direction, image, out=work).sum(0), 0)
-            scores.addcmul_(direction, step)
-            residual.addcmul_(image, step, value=-1)
-            torch.mul(residual, inverse, out=scaled)
-            previous, energy = energy, torch.mul(residual, scaled, out=work).sum(0)
-            torch.addcmul(scaled, direction, torch.where(active, energy / previous, 0), out=direction)
-        if not (energy <= goal).all():
+        diagonal = torch.from_numpy(self.shifted.diagonal() ** self.beta).to(labels.device)
+        scores = minimise(self._operator(labels.device), diagonal, labels, tolerance, max_iterations)
+        if scores is None:
             raise GraphmodError(f"the spline did not converge in {max_iterations} iterations: {self._advice}")
         return scores.cpu().numpy()
 
