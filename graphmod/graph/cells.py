@@ -17,7 +17,7 @@ from graphmod.graph.nearest import nearest
 from graphmod.runner import cores
 
 RECALL = 0.975
-_CELL, _SHARD, _DIMENSIONS, _PROBED, _MOST_PROBES = 256, 32768, 48, 256, 48
+_CELL, _SHARD, _DIMENSIONS, _PROBED, _MOST_PROBES = 224, 32768, 32, 256, 48
 
 
 @dataclass(frozen=True)
@@ -52,19 +52,23 @@ def shards(points: np.ndarray, rows: np.ndarray, k: int, seed: int, device: str,
     centres = _k_means(flat, max(1, len(rows) // max(_CELL, 4 * k)), rng)
     asked = rng.choice(len(rows), min(len(rows), _PROBED), replace=False)
     true = np.searchsorted(rows, nearest(points, rows[asked], rows, k, device)[0])
-    probes = _probes_needed(flat, centres, asked, true)
-    while probes > _MOST_PROBES:  # Little structure: a few large cells do the same work with less bookkeeping.
-        centres = _k_means(flat, max(1, len(centres) // 4), rng)
-        probes = _probes_needed(flat, centres, asked, true)
-    near = _nearest_centres(flat, centres, probes)
-    asking, offered = _members(near[:, :1], len(centres)), _members(near, len(centres))
-    groups = _nearest_centres(centres, _k_means(centres, -(-len(rows) // _SHARD), rng), 1)[:, 0]
+    while (probes := _probes_needed(flat, centres, asked, true)) > _MOST_PROBES:
+        centres = _k_means(flat, max(1, len(centres) // 4), rng)  # Little structure: large cells need less bookkeeping.
+    near, apart = _nearest_centres(flat, centres, min(len(centres), probes + probes // 2))
+    # A point deep inside its own cell is seldom anyone else's neighbour, so it is offered in fewer cells.
+    remoteness = np.log((apart + 1e-12) / (apart[:, :1] + 1e-12)) * np.arange(near.shape[1], dtype=np.float32)
+    needed = np.where(near[true] == near[asked, :1, None], remoteness[true], remoteness.max()).min(2)
+    bounds = np.quantile(needed, [RECALL, 0.985, 0.992], method="higher")
+    offers = np.array([np.count_nonzero(remoteness <= bound) for bound in bounds])
+    near[remoteness > bounds[offers <= 1.3 * offers[0]][-1]] = len(centres)  # More recall, where it is cheap.
+    asking, offered = _members(near[:, :1], len(centres)), _members(near[:, 1:], len(centres) + 1)
+    groups = _nearest_centres(centres, _k_means(centres, -(-len(rows) // _SHARD), rng), 1)[0][:, 0]
     for group in np.unique(groups):
         cells = []
         for cell in np.flatnonzero(groups == group):
             if len(asking[cell]):
                 # Its own members come first: they fill the lists with good answers that spare later insertions.
-                others = np.setdiff1d(offered[cell], asking[cell], assume_unique=True)
+                others = offered[cell]
                 if len(others) + len(asking[cell]) <= k:
                     closest = np.argsort(((flat - centres[cell]) ** 2).sum(1))[: 8 * k]
                     others = np.setdiff1d(closest, asking[cell])
@@ -91,23 +95,24 @@ def _k_means(points: np.ndarray, count: int, rng: np.random.Generator) -> np.nda
     sample = points[rng.permutation(len(points))[: 24 * count + 2000]]
     centres = sample[:count].copy()
     for _ in range(5):
-        home = _nearest_centres(sample, centres, 1)[:, 0]
+        home = _nearest_centres(sample, centres, 1)[0][:, 0]
         sizes = np.bincount(home, minlength=len(centres))
         sums = sp.csr_array((np.ones(len(home), np.float32), (home, np.arange(len(home)))), (len(centres), len(home)))
         centres[sizes > 0] = (sums @ sample)[sizes > 0] / sizes[sizes > 0, None]
     return centres
 
 
-def _nearest_centres(points: np.ndarray, centres: np.ndarray, count: int) -> np.ndarray:
+def _nearest_centres(points: np.ndarray, centres: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     both, ids = np.concatenate([centres, points]), np.arange(len(centres))
     blocks = np.array_split(np.arange(len(centres), len(both)), -(-len(points) // 4096))
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(cores()) as pool:
-        return np.concatenate(list(pool.map(lambda block: nearest(both, block, ids, count)[0], blocks)))
+        cells, apart = zip(*pool.map(lambda block: nearest(both, block, ids, count), blocks), strict=True)
+    return np.concatenate(cells), np.concatenate(apart)
 
 
 def _probes_needed(flat: np.ndarray, centres: np.ndarray, asked: np.ndarray, true: np.ndarray) -> int:
     """In how many cells each point must be offered for `RECALL` of the `true` neighbours of `asked` to be found."""
-    home = _nearest_centres(flat[asked], centres, 1)[:, 0]
+    home = _nearest_centres(flat[asked], centres, 1)[0][:, 0]
     norms, ranks = (centres**2).sum(1), []
     for cell, neighbours in zip(home, true, strict=True):
         apart = norms - 2 * flat[neighbours] @ centres.T
@@ -118,4 +123,4 @@ def _probes_needed(flat: np.ndarray, centres: np.ndarray, asked: np.ndarray, tru
 def _members(cells: np.ndarray, count: int) -> list[np.ndarray]:
     """For each of `count` cells, the rows of `cells` that name it."""
     order = np.argsort(cells.ravel().astype(np.min_scalar_type(count)), kind="stable")
-    return np.split(order // cells.shape[1], np.cumsum(np.bincount(cells.ravel(), minlength=count))[:-1])
+    return np.split(order // max(1, cells.shape[1]), np.cumsum(np.bincount(cells.ravel(), minlength=count))[:-1])
