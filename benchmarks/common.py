@@ -57,13 +57,16 @@ def graphmod_command(*arguments: object) -> list[str]:
 
 
 def measured(command: Sequence[str], cpus: int | None = None) -> tuple[float, float]:
-    """A command's wall seconds and the peak GiB of all its processes, shared pages counted once (Linux's PSS)."""
+    """A command's wall seconds and the peak GiB of all its processes, shared pages counted once (Linux's PSS).
+
+    Memory is read every two seconds, since reading it takes processor time from the command.
+    """
     allowed = ",".join(map(str, psutil.Process().cpu_affinity()[:cpus]))
     started, peak = time.perf_counter(), 0
     process = psutil.Popen(["taskset", "-c", allowed, *command], stdout=subprocess.DEVNULL)
     while True:
         try:
-            if process.wait(0.5):
+            if process.wait(2):
                 raise SystemExit(f"{' '.join(command)} failed")
             return time.perf_counter() - started, peak / 2**30
         except psutil.TimeoutExpired:

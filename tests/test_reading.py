@@ -1,11 +1,13 @@
 import shutil
 
+import av
 import numpy as np
 import pytest
 import scipy.io
 from PIL import Image
 
 from graphmod import GraphmodError
+from graphmod.present.movie import write_movie
 from graphmod.video.dataset import find_videos
 from graphmod.video.frames import FileFrames
 from graphmod.video.images import read_levels
@@ -136,6 +138,24 @@ def test_a_cut_off_file_is_an_error(tmp_path, name):
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 6 // 10])
     with pytest.raises(GraphmodError, match=name):
         FileFrames(path).scan()
+
+
+def test_an_mp4_cut_between_frames_is_an_error_but_a_long_last_frame_is_not(tmp_path):
+    timed = [(frame, at / 25, (at + 1) / 25 + 5 * (at == 59)) for at, frame in enumerate(ramp())]
+    write_movie(path := tmp_path / "a.mp4", timed, 25)
+    assert FileFrames(path).scan().count == 60
+    with av.open(path) as container:
+        cut = [packet.pos for packet in container.demux(video=0)][30]
+    path.write_bytes(path.read_bytes()[:cut])
+    with pytest.raises(GraphmodError, match=r"a\.mp4: cannot read"):
+        FileFrames(path).scan()
+
+
+def test_two_sequences_in_one_folder_are_refused(tmp_path):
+    for name in ("in1.png", "in2.png", "in2 - Copy.png"):
+        save(tmp_path / name, flat(0))
+    with pytest.raises(GraphmodError, match="keep one sequence"):
+        frames(find_videos([tmp_path])[0])
 
 
 def test_a_playlist_cannot_pull_in_another_file(tmp_path):

@@ -25,6 +25,8 @@ Weights = list[torch.Tensor]
 """One (trials, inputs, outputs) tensor per layer."""
 Noise = Sequence[np.random.Generator]
 """A generator per trial, or none for no dropout."""
+Block = tuple[Operator, Operator | None]
+"""The product with part of A', and with its transpose."""
 _ROWS = 2048
 
 
@@ -76,11 +78,9 @@ class Gcn:
         best, moments = [w.clone() for w in weights], [(torch.zeros_like(w), torch.zeros_like(w)) for w in weights]
         lowest, (waited, epochs) = np.full(len(seeds), np.inf), np.zeros((2, len(seeds)), int)
         active = np.arange(len(seeds))
-        view = _View(self, np.flatnonzero(train.any(1) | (validation != 0)), device, training=True)
-        taught, checked = (
-            shared_tensor(train[view.outputs]).to(device),
-            shared_tensor(validation[view.outputs, None]).to(device),
-        )
+        outputs = np.flatnonzero(train.any(1) | (validation != 0))
+        view = _View(self, outputs, device, validation[outputs] != 0)
+        taught, checked = (shared_tensor(y).to(device) for y in (train[outputs], validation[validation != 0, None]))
         for epoch in range(1, config.epochs + 2):
             leaves = [layer[active].requires_grad_() for layer in weights]
             clean, noisy = view.odds(leaves, [rngs[trial] for trial in active])
@@ -107,7 +107,7 @@ class Gcn:
 
     def predict(self, weights: Weights, device: torch.device, nodes: np.ndarray | None = None) -> np.ndarray:
         """P(moving) - P(static) of shape (nodes, trials), for the rising `nodes` or for all."""
-        view = _View(self, np.arange(len(self.inputs)) if nodes is None else nodes, device, training=False)
+        view = _View(self, np.arange(len(self.inputs)) if nodes is None else nodes, device)
         with torch.no_grad():
             return torch.tanh(view.odds(weights, ())[0] / 2).cpu().numpy()
 
@@ -115,22 +115,29 @@ class Gcn:
 class _View:
     """The part of the graph that some output nodes can see: one rectangular block of A' per layer."""
 
-    def __init__(self, gcn: Gcn, outputs: np.ndarray, device: torch.device, training: bool) -> None:
-        self.config, self.outputs = gcn.config, outputs
-        backend = pick_backend(self.config.backend, device)
-        self.blocks: list[tuple[Operator, Operator | None]] = []
-        rows = outputs
+    def __init__(self, gcn: Gcn, outputs: np.ndarray, device: torch.device, watched: np.ndarray | None = None) -> None:
+        """A view for training has `watched`: which of the outputs the pass without dropout is wanted for."""
+        self.config, training = gcn.config, watched is not None
+        backend, rows, matrices = pick_backend(self.config.backend, device), outputs, []
         for _ in range(self.config.layers - (0 if self.config.input_dropout else 1)):
             block = gcn.adjacency[rows]
             rows = np.flatnonzero(np.bincount(block.indices, minlength=block.shape[1]))
-            block = block[:, rows]
-            back = operator(block.T.tocsr(), device, backend) if training else None
-            self.blocks.insert(0, (operator(block, device, backend), back))
+            matrices.append(block[:, rows])
+        last, *earlier = matrices or [sp.eye_array(len(rows), dtype=np.float32, format="csr")]
+
+        def both_ways(matrix: sp.csr_array) -> Block:
+            return operator(matrix, device, backend), operator(matrix.T.tocsr(), device, backend) if training else None
+
+        self._noisy = self._clean = [*map(both_ways, earlier[::-1]), both_ways(last)]
+        if training:
+            self._clean = [*self._noisy[:-1], both_ways(last[watched])]
         dtype = fast_dtype(device) if training else torch.float32
-        self.inputs = [
-            torch.from_numpy(gcn.inputs[rows[start : start + _ROWS]]).to(device, dtype)
-            for start in range(0, max(1, len(rows)), _ROWS)
-        ]
+        self.inputs = []
+        for part in np.split(rows, range(_ROWS, len(rows), _ROWS)):
+            unbroken = len(part) and part[-1] - part[0] == len(part) - 1  # Then a slice spares a copy.
+            self.inputs.append(
+                shared_tensor(gcn.inputs[slice(part[0], part[-1] + 1) if unbroken else part]).to(device, dtype)
+            )
         self._kept: list[torch.Tensor] = []
 
     def odds(self, weights: Weights, noise: Noise) -> tuple[torch.Tensor, torch.Tensor]:
@@ -143,16 +150,15 @@ class _View:
             pair = (first.mT.to(inputs.dtype) @ _dropout(inputs, config.input_dropout, some) for some in ((), noise))
         clean, noisy = pair
         with torch.no_grad():
-            clean = self._finish(clean.detach(), rest, ())
-        return clean, self._finish(noisy, rest, noise) if noise else clean
+            clean = self._finish(clean.detach(), self._clean, rest, ())
+        return clean, self._finish(noisy, self._noisy, rest, noise) if noise else clean
 
-    def _finish(self, product: torch.Tensor, weights: Weights, noise: Noise) -> torch.Tensor:
+    def _finish(self, product: torch.Tensor, blocks: list[Block], weights: Weights, noise: Noise) -> torch.Tensor:
         """From H W of one layer, as (trials, width, nodes), through the layers that remain."""
         hidden = product.float()
-        for block, layer in zip_longest(self.blocks, weights):
-            if block is not None:
-                columns = _Propagate.apply(hidden.flatten(0, 1).T.contiguous(), *block)
-                hidden = columns.T.unflatten(0, hidden.shape[:2])
+        for block, layer in zip_longest(blocks, weights):
+            columns = _Propagate.apply(hidden.flatten(0, 1).T.contiguous(), *block)
+            hidden = columns.T.unflatten(0, hidden.shape[:2])
             if layer is not None:
                 hidden = layer.mT @ _dropout(hidden.relu(), self.config.dropout, noise)
         return hidden[:, 0].T
@@ -237,5 +243,7 @@ def _dropout(values: torch.Tensor, rate: float, noise: Noise) -> torch.Tensor:
 
 def _loss(odds: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
     """Each trial's mean cross-entropy over its labelled nodes."""
-    used = labels != 0
-    return (F.softplus(-odds * labels) * used).sum(0) / used.sum(0).clamp(min=1)
+    node, trial = labels.expand_as(odds).nonzero(as_tuple=True)
+    losses = F.softplus(-odds[node, trial] * labels.expand_as(odds)[node, trial])
+    counts = torch.bincount(trial, minlength=odds.shape[1]).clamp(min=1)
+    return odds.new_zeros(odds.shape[1]).index_add(0, trial, losses) / counts

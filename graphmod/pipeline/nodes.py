@@ -98,6 +98,7 @@ def build_nodes(
         for chunk in record.chunks
         if not all(is_whole(paths.table(kind, record.name, chunk)) for kind in ("nodes", "regions"))
     ]
+    missing.sort(key=lambda task: -task.size)  # Short chunks last, so that workers finish together.
     key = fingerprint(records)
     if missing or not workspace.is_current("nodes", key) or failures != manifest.failures:
         manifest.videos, manifest.failures = records, failures

@@ -111,6 +111,11 @@ class ImageFrames:
         return index + 1 if number is None else number
 
     def scan(self) -> Timeline:
+        kinds: dict[int, tuple[str, str]] = {}
+        for index, name in enumerate(self.names):
+            kind = re.sub(r"[0-9]+", "", name.lower())
+            if (first := kinds.setdefault(self.number(index), (kind, name)))[0] != kind:
+                raise InputError(f"{self.folder / name}: has the number of {first[1]}; keep one sequence in a folder")
         height, width = read_image(self.folder / self.names[0]).shape[:2]
         return Timeline(len(self.names), (height, width))
 
@@ -139,23 +144,21 @@ class FileFrames:
         return index + 1
 
     def scan(self) -> Timeline:
-        stamps, size, unit = array("q"), (0, 0), 0.0
+        stamps, size, unit, end = array("q"), (0, 0), 0.0, 0
         for frame in self._decode():
             if not stamps:
                 check_pixels(self.path, frame.height, frame.width)
                 size = (frame.width, frame.height) if round(frame.rotation / 90) % 2 else (frame.height, frame.width)
                 unit = float(frame.time_base or 0)
             stamps.append(frame.pts or 0)
+            end = max(end, stamps[-1] + (frame.duration or 0)) if stamps[-1] else end
         if not stamps:
             raise InputError(f"{self.path}: holds no frames")
-        with self._open() as (_, stream):
+        with self._open() as (container, stream):
             step = float(1 / stream.guessed_rate) if stream.guessed_rate else 0.0
-            # Matroska ends quietly where it was cut off. Only its stated length gives that away.
-            stated = re.fullmatch(r"(\d+):(\d+):([\d.]+)", stream.metadata.get("DURATION", ""))
-        if stated:
-            length, reached = np.dot([float(part) for part in stated.groups()], (3600, 60, 1)), max(stamps) * unit
-            if length > reached + max(0.25, 3 * step, 2 * np.diff(stamps).max(initial=0) * unit):
-                raise InputError(f"{self.path}: cannot read the video: it ends at {reached:.2f} s of {length:.2f} s")
+            length = _stated_length(container, stream)
+        if end and length > end * unit + max(0.25, 3 * step):
+            raise InputError(f"{self.path}: cannot read the video: it ends at {end * unit:.2f} s of {length:.2f} s")
         if len(stamps) > 1 and unit and all(a < b for a, b in pairwise(stamps)):
             return Timeline(len(stamps), size, stamps, unit)
         return Timeline(len(stamps), size, tick=step)
@@ -214,3 +217,13 @@ class FileFrames:
                 if packet.is_corrupt:
                     raise InputError(f"{self.path}: cannot read the video: it is damaged or cut short")
                 yield from packet.decode()
+
+
+def _stated_length(container: av.container.InputContainer, stream: av.VideoStream) -> float:
+    """The second at which the stream should end, in formats that record it, or 0. FFmpeg ends quietly at a cut."""
+    if stated := re.fullmatch(r"(\d+):(\d+):([\d.]+)", stream.metadata.get("DURATION", "")):
+        return float(np.dot([float(part) for part in stated.groups()], (3600, 60, 1)))
+    units = (
+        stream.frames if container.format.name == "avi" else stream.duration if "mp4" in container.format.name else 0
+    )
+    return float((units or 0) * (stream.time_base or 0))
