@@ -1,5 +1,7 @@
 """The 853 columns the plain way, with scikit-image, SciPy and numpy. Tests and benchmarks compare against it."""
 
+from typing import Any
+
 import numpy as np
 from scipy import ndimage
 from skimage.feature import local_binary_pattern
@@ -39,7 +41,7 @@ def plain_features(
         vectors = flow[: bottom - top, : right - left][ndimage.binary_erosion(instance.mask, _OCTAGON)]
         u, v = vectors.T if len(vectors) else np.zeros((2, 1))
         magnitude, angle = np.hypot(u, v), np.arctan2(v, u)
-        row = [_statistics(magnitude), [angle.min()], _statistics(angle)]
+        row: list[Any] = [_statistics(magnitude), [angle.min()], _statistics(angle)]
         row.append(np.histogram(angle, 49, (-np.pi, np.pi))[0] / len(angle))
         row.append(np.histogram(magnitude, 49, (0, 30))[0] / len(angle))
         for image in images:

@@ -29,7 +29,7 @@ def multiply(matrix: sp.csr_array, dense: np.ndarray) -> np.ndarray:
 
 
 def in_threads(work: Callable[[tuple[int, int]], T], count: int) -> list[T]:
-    """`work((first, last))` over blocks of `count` rows. The blocks do not depend on the cores, so sums do not either."""
+    """`work((first, last))` over blocks of `count` rows. The blocks, and so any sums, ignore the cores."""
     blocks = [(first, min(count, first + _BLOCK)) for first in range(0, count, _BLOCK)]
     return list((map if len(blocks) < 2 or cores() < 2 else _pool(os.getpid()).map)(work, blocks))
 
