@@ -96,6 +96,8 @@ def test_answers_reach_detect_other_nodes_and_later_footage(work):
     model = graphmod.train(work, work.parent / "camera.model")
     assert moving_pixels(graphmod.detect(later, model=model)) < moving_pixels(graphmod.detect(later)) / 2
     assert moving_pixels(graphmod.detect(clip, work, proposer="generated")) < before / 10
+    write_video(clip, later)
+    assert moving_pixels(graphmod.detect(clip, work)) > before / 2
 
 
 def test_a_scored_sweep_ignores_answers_on_its_test_videos(dataset, finished, tmp_path):

@@ -16,7 +16,7 @@ from graphmod.video.truth import read_temporal_roi
 
 VIDEOS = ["a/one", "b/two"]
 MARK = {"frame": 1, "box": [0, 0, 2, 2], "mask": "04"}
-ANSWERS = {"version": 1, "answers": [{"video": "a", "size": [4, 4], "label": "static", "marks": [MARK]}]}
+ANSWERS = {"version": 1, "answers": [{"video": "a", "content": "", "size": [4, 4], "label": "static", "marks": [MARK]}]}
 PARSERS = {
     "config.yaml": ("preset: fast\ndensities: [0.1, 0.2]\ngcn: {width: 8}\nsplits: a.json\n", read_settings),
     "config.json": ('{"learners": ["gcn"], "graph": {"k": 5}}', read_settings),

@@ -11,6 +11,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import platformdirs
+import psutil
 import ray
 from ray._private import ray_constants
 
@@ -44,6 +45,11 @@ def private_environment() -> dict[str, str]:
     return PRIVATE | {"HOME": str(home), REAL_HOME: str(Path.home()), "PYTHONUSERBASE": site.getuserbase()}
 
 
+def _workers() -> int:
+    """One per core, unless memory allows fewer: a worker that holds the networks takes about 2 GiB."""
+    return max(1, min(cores(), psutil.virtual_memory().total // (5 << 29)))
+
+
 @contextmanager
 def session(address: str, log: Path) -> Iterator[None]:
     """Ray at `address` for the block; `local` starts one. A Ray that the caller has started is used as it is."""
@@ -61,7 +67,7 @@ def session(address: str, log: Path) -> Iterator[None]:
             # Ray read this variable when it was imported, perhaps by the caller.
             stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
             with patch.dict(os.environ, private_environment()):
-                context = ray.init("local", num_cpus=cores(), include_dashboard=False, **quiet)
+                context = ray.init("local", num_cpus=_workers(), include_dashboard=False, **quiet)
         else:
             try:
                 context = ray.init(address, **quiet)

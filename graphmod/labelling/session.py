@@ -57,7 +57,13 @@ class Session:
         nodes = np.flatnonzero(clip.field.pieces.ids == clip.field.pieces.ids[node])
         marks = [Mark(**row) for row in clip.table.take(nodes).select(["frame", "box", "mask"]).to_pylist()]
         answer = Answer.model_validate(
-            {"video": clip.record.name, "size": clip.record.size, "label": label, "marks": marks}
+            {
+                "video": clip.record.name,
+                "content": clip.record.content,
+                "size": clip.record.size,
+                "label": label,
+                "marks": marks,
+            }
         )
         write_answers(self._paths, [*self.answers, answer])
         self.answers.append(answer)

@@ -13,7 +13,7 @@ from graphmod.present.progress import progress
 from graphmod.runner import Runner
 from graphmod.segment.base import sources, wants_device
 from graphmod.store.files import is_whole
-from graphmod.store.fingerprint import fingerprint
+from graphmod.store.fingerprint import content_hash, fingerprint
 from graphmod.store.workspace import Chunk, VideoRecord, Workspace
 from graphmod.video.dataset import Video
 from graphmod.video.frames import Timeline
@@ -119,7 +119,8 @@ def _plan(survey: Survey, maker: ChunkMaker, wanted: Callable[[str, Timeline], r
     chunks = [
         maker.plan(survey, range(max(at, frames.start), min(at + CHUNK, frames.stop)), truth_key) for at in starts
     ]
-    return record_of(video).model_copy(update={"key": survey.key, "size": survey.timeline.size, "chunks": chunks})
+    found = {"key": survey.key, "content": content_hash(video.frames.sources()[0]), "size": survey.timeline.size}
+    return record_of(video).model_copy(update=found | {"chunks": chunks})
 
 
 def _preparations(job: NodeJob, missing: Sequence[Task], features: str) -> list[Task]:

@@ -28,10 +28,15 @@ class Mark(BaseModel):
 
 class Answer(BaseModel):
     video: str
+    content: str
+    """The video's content hash, so that other footage of the same name is left alone."""
     size: tuple[int, int]
     """Height and width of the frames that were marked."""
     label: Literal["moving", "static", "skip"]
     marks: list[Mark]
+
+    def is_about(self, video: VideoRecord) -> bool:
+        return (self.video, self.content) == (video.name, video.content)
 
 
 class Answers(BaseModel):
@@ -63,12 +68,12 @@ def answered_nodes(
     paths: Layout, video: VideoRecord, answers: Sequence[Answer], table: pa.Table | None = None
 ) -> list[np.ndarray]:
     """For each answer, the video's nodes that lie mostly on its marks. Other videos' answers get none."""
-    if not any(answer.video == video.name for answer in answers):
+    if not any(answer.is_about(video) for answer in answers):
         return [np.empty(0, int)] * len(answers)
     table = read_columns(paths, video, INSTANCE_COLUMNS) if table is None else table
     frames, found = table["frame"].to_numpy(), defaultdict(list)
     for number, answer in enumerate(answers):
-        for mark in answer.marks if answer.video == video.name else ():
+        for mark in answer.marks if answer.is_about(video) else ():
             marked = Instance.from_row(mark.model_dump()).rescaled(answer.size, video.size)
             start, stop = np.searchsorted(frames, [mark.frame, mark.frame + 1])
             for node, row in enumerate(table.slice(start, stop - start).to_pylist(), start):

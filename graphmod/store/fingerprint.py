@@ -30,3 +30,13 @@ def _describe(part: Any) -> object:
         return repr(part)
     with reading(part, "the file"):
         return signature(part)
+
+
+def content_hash(source: Any) -> str:
+    """A hash of a file's first mebibyte, or of an array or value. Answers depend on it, so it must never change."""
+    if isinstance(source, Path) or is_remote(source):
+        with reading(source, "the file"), source.open("rb") as file:
+            data = file.read(1 << 20)
+    else:
+        data = np.asarray(source).tobytes()
+    return hashlib.blake2b(data, digest_size=8).hexdigest()

@@ -48,6 +48,8 @@ class VideoRecord(_Record):
     """Whether it belongs to the UCSD dataset."""
     key: str = ""
     """Fingerprint of its frames."""
+    content: str = ""
+    """Hash of how it begins. Unlike the key, it survives moving or copying the video."""
     size: tuple[int, int] = (0, 0)
     """Height and width."""
     chunks: list[Chunk] = []
