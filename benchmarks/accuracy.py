@@ -18,9 +18,11 @@ from graphmod.store.workspace import Workspace
 SUBSENSE = {"CDNet": 0.726, "UCSD": 0.405}
 ABLATIONS: dict[str, dict[str, Any]] = {
     "spline, neighbour edges": {"learners": "spline", "graph": {"track_weight": 0, "overlap_weight": 0}},
-    "spline, + track edges": {"learners": "spline", "graph": {"track_weight": 3, "overlap_weight": 0}},
-    "spline, + track and overlap edges": {"learners": "spline", "graph": {"track_weight": 3, "overlap_weight": 3}},
-    "GCN, neighbour and track edges": {"learners": "gcn"},
+    "spline, + track edges of 0.1 (default)": {"learners": "spline"},
+    "spline, + track edges of 3": {"learners": "spline", "graph": {"track_weight": 3}},
+    "spline, default + overlap edges of 1": {"learners": "spline", "graph": {"overlap_weight": 1}},
+    "GCN, neighbour edges": {"learners": "gcn", "graph": {"track_weight": 0}},
+    "GCN, + track edges of 0.1 (default)": {"learners": "gcn"},
     "853 columns, spline": {"learners": "spline", "features": "paper"},
     "853 columns, GCN": {"learners": "gcn", "features": "paper"},
 }

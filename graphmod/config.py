@@ -50,10 +50,10 @@ class GraphConfig(_Section):
     """Nearest neighbours per node."""
     engine: Annotated[Literal["cells", "pynndescent"], AnyCase] = "cells"
     """How neighbours are found in a large table. Small tables are searched exactly."""
-    track_weight: float = Field(3.0, ge=0)
+    track_weight: float = Field(0.1, ge=0)
     """Weight of the edges along a track, with invariant features."""
-    overlap_weight: float = Field(3.0, ge=0)
-    """Weight of the edges between overlapping instances of one frame, with invariant features."""
+    overlap_weight: float = Field(0.0, ge=0)
+    """Weight of the edges between overlapping instances of one frame. No preset gains by them."""
 
 
 class GcnConfig(_Section):

@@ -51,10 +51,12 @@ def tiny(tmp_path_factory):
         TINY.format(base=model_zoo.get_config_file("COCO-InstanceSegmentation/mask_rcnn_R_50_FPN_3x.yaml"))
     )
     torch.manual_seed(0)
+    torch.set_num_threads(1)
     network, rng = build_model(build_config(str(folder / "tiny.yaml"))), np.random.default_rng(0)
     adam = torch.optim.Adam(network.parameters(), 2e-3)
     with EventStorage():
-        for _ in range(150):
+        for step in range(300):
+            adam.param_groups[0]["lr"] = 2e-3 * (1 - step / 300)
             adam.zero_grad()
             sum(network([example(scene, rng.integers(scene.count)) for scene in SCENES.values()]).values()).backward()
             adam.step()

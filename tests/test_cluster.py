@@ -86,7 +86,9 @@ def s3(tmp_path_factory):
 def cluster(s3):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     with (
-        patch.dict(os.environ, private_environment() | {"RAY_AUTH_MODE": "token", "PATH": path}),
+        patch.dict(
+            os.environ, private_environment() | {"RAY_AUTH_MODE": "token", "PATH": path, "RAY_TQDM_PATCH_PRINT": "0"}
+        ),
         patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
     ):
         head = {"num_cpus": 1, "include_dashboard": True, "dashboard_host": "127.0.0.1", "dashboard_port": free_port()}

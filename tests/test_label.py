@@ -6,9 +6,13 @@ import pytest
 from playwright.sync_api import expect
 
 import graphmod
+from graphmod.detection.classify import Field
+from graphmod.graph.build import Followed
 from graphmod.labelling.server import make_app
 from graphmod.labelling.session import Session
+from graphmod.learn.model import Model, load_model, shipped_model
 from graphmod.store.answers import read_answers
+from graphmod.store.nodes import Nodes
 from graphmod.store.workspace import Workspace
 from tests.helpers import QUICK, load, table, walker, write_video
 
@@ -98,6 +102,22 @@ def test_answers_reach_detect_other_nodes_and_later_footage(work):
     assert moving_pixels(graphmod.detect(clip, work, proposer="generated")) < before / 10
     write_video(clip, later)
     assert moving_pixels(graphmod.detect(clip, work)) > before / 2
+
+
+def test_one_answer_flips_a_twin_but_not_a_whole_video():
+    model, rng = load_model(shipped_model("fast")), np.random.default_rng(0)
+    width = len(model.card.columns)
+    sure = {
+        "mean": np.zeros(width),
+        "deviation": np.ones(width),
+        "output": 0 * model.arrays["output"],
+        "output_bias": np.ones(1),
+    }
+    vectors = rng.normal(0, 0.5, (12, width))
+    vectors[1] = vectors[0] + rng.normal(0, 0.1, width)
+    nodes = Nodes(np.ones(12, int), np.tile([0, 0, 9, 9], (12, 1)), np.zeros((12, 4)), vectors)
+    field = Field(Followed(nodes, np.arange(12), vectors), Model(model.card, model.arrays | sure))
+    assert (field.scores(np.array([-1] + [0] * 11)) > 0).tolist() == [False] * 2 + [True] * 10
 
 
 def test_a_scored_sweep_ignores_answers_on_its_test_videos(dataset, finished, tmp_path):

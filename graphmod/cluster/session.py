@@ -63,6 +63,8 @@ def session(address: str, log: Path) -> Iterator[None]:
         stack.enter_context(patch.object(logging.getLogger("ray"), "propagate", False))
         stack.callback(ray.shutdown)
         quiet = {"logging_level": logging.WARNING, "log_to_driver": False}
+        # Relaying a worker's output makes Ray replace `print`, which numba then cannot compile.
+        stack.enter_context(patch.dict(os.environ, RAY_TQDM_PATCH_PRINT="0"))
         if address == "local":
             # Ray read this variable when it was imported, perhaps by the caller.
             stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))

@@ -27,7 +27,8 @@ from graphmod.store.workspace import Layout, VideoRecord
 
 BLOCK = 1 << 16
 """Nodes solved together, besides a chunk of context on each side. It bounds memory on long footage."""
-_WIDTH, _LINK = 0.7, 0.3
+_WIDTH, _LINK = 0.33, 0.3
+"""The Gaussian's width per column, and a track edge's weight. Much wider, one answer can flip a whole video."""
 
 
 def _laplacian(weights: sp.csr_array, shift: float) -> sp.csr_array:

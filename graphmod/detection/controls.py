@@ -106,6 +106,11 @@ class Controls:
         if self.end is not None and self.end <= (self.start or 0):
             raise GraphmodError(f"end = {self.end} s: must come after the start")
 
+    @property
+    def threshold(self) -> float:
+        """The node score, from -1 to 1, above which a node is moving."""
+        return 1.8 * (0.5 - self.sensitivity)
+
     def region(self, size: Size) -> np.ndarray | None:
         return self.roi.mask(size) if self.roi else None
 
@@ -122,9 +127,7 @@ class Controls:
         """The instances that count, by position. Each is clipped to the region and scored from 0 to 1."""
         kept = {}
         for at, (instance, score) in enumerate(zip(instances, scores.tolist(), strict=True)):
-            if score > 1.8 * (0.5 - self.sensitivity) and (
-                not self.classes or instance.category.lower() in self.classes
-            ):
+            if score > self.threshold and (not self.classes or instance.category.lower() in self.classes):
                 mask = instance.mask if roi is None else instance.mask & roi[instance.window]
                 clipped = Instance.from_mask(mask, min(1, (score + 1) / 2), instance.category, instance.box[:2])
                 if clipped.area:

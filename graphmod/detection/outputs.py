@@ -71,9 +71,9 @@ class OutputJob:
     def __call__(self, task: tuple[VideoResult, Survey]) -> tuple[str, np.ndarray]:
         """Write the wanted outputs. Returns the video's name and its `activity`."""
         video, survey = task
-        folder, activity = survey.paths.outputs(video.name), np.zeros((survey.timeline.count, 2), np.int32)
+        folder, activity = survey.paths.outputs(video.name), np.zeros((survey.timeline.count, 3), np.int32)
         for frame in video:
-            activity[frame.index] = len(frame.objects), sum(one.area for one in frame.objects)
+            activity[frame.index] = video.measure(frame)
             if "masks" in self.wanted:
                 write_mask(survey.paths, video.name, frame.index, frame.mask)
         video = replace(video, activity=activity)

@@ -123,8 +123,8 @@ class VideoResult:
     _scores: np.ndarray = field(repr=False)
     _controls: Controls = field(repr=False)
     _paths: Layout = field(repr=False)
-    activity: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), np.int32), repr=False)
-    """(frames of the video, 2): how many objects move in each frame, and on how many pixels."""
+    activity: np.ndarray = field(default_factory=lambda: np.zeros((0, 3), np.int32), repr=False)
+    """(frames of the video, 3): the `measure` of each frame."""
     _scratch: Any = field(default=None, repr=False)
     """Keeps a temporary folder alive."""
 
@@ -150,12 +150,17 @@ class VideoResult:
                 yield moving_frame(index, float(self.times[index]), self.size, nodes, self._controls, roi, tracker)
             done += len(table)
 
+    def measure(self, frame: FrameResult) -> tuple[int, int, int]:
+        """How many objects move, on how many pixels, and how many are clearly above the threshold."""
+        bar = self._controls.threshold + 0.2 * (1 - self._controls.threshold)
+        return len(frame.objects), sum(o.area for o in frame.objects), sum(2 * o.score - 1 > bar for o in frame.objects)
+
     @cached_property
     def events(self) -> list[Event]:
         active, times, found = np.flatnonzero(self.activity[:, 0]), self.times, []
         for run in np.split(active, np.flatnonzero(times[active[1:]] - times[active[:-1] + 1] > _JOINED) + 1):
-            if (times[run + 1] - times[run]).sum() >= min(_SHORTEST, times[-1] / 2):
-                (first, last), (objects, area) = run[[0, -1]].tolist(), self.activity[run].T
+            if self.activity[run, 2].any() and (times[run + 1] - times[run]).sum() >= min(_SHORTEST, times[-1] / 2):
+                (first, last), (objects, area) = run[[0, -1]].tolist(), self.activity[run, :2].T
                 peak, most = int(run[area.argmax()]), int(objects.max())
                 found.append(Event(float(times[first]), float(times[last + 1]), first, last, peak, most))
         return found

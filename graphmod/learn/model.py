@@ -43,7 +43,7 @@ class Card(BaseModel):
     smoothing: float = Field(10.0, ge=0, le=1e3)
     """The weight of track edges in a new video's graph."""
     neighbours: int = Field(10, ge=1, le=500)
-    epsilon: float = Field(0.05, ge=1e-3, le=1e3)
+    epsilon: float = Field(0.1, ge=1e-3, le=1e3)
     """With `neighbours`, decides how far an answer or an example reaches."""
 
 
