@@ -21,7 +21,6 @@ from graphmod.video.dataset import Video, find_videos
 from graphmod.video.scenes.catalogue import training_scene
 
 FALLBACK_SCENES = 24
-_SEEN = "setting proposer: scores on unseen videos need `generated`, the one proposer that has seen no real video"
 
 
 @dataclass(frozen=True)
@@ -61,8 +60,7 @@ def run(datasets: Places, work: Place, *, ray: str = "local", **settings: Any) -
     are finished and `IncompleteError` is raised.
     """
     config = resolve(settings)
-    if config.proposer != "generated":
-        raise GraphmodError(_SEEN)
+    _require_unseen(config)
     videos = experiment_videos(datasets, config)
     make_solves([nodes_stage.record_of(video) for video in videos], config)  # Bad splits fail before the long part.
     with opened(work, ray, settings, datasets) as (workspace, runner):
@@ -102,9 +100,15 @@ def report(work: Place, *, ray: str = "local", **settings: Any) -> Path:
         return workspace.paths.report
 
 
+def _require_unseen(config: Config) -> None:
+    if config.proposer != "generated":
+        raise GraphmodError(
+            "setting proposer: scores on unseen videos need `generated`, the one proposer that has seen no real video"
+        )
+
+
 def _sweep(workspace: Workspace, runner: Runner) -> None:
-    if workspace.config.proposer != "generated":
-        raise GraphmodError(_SEEN)
+    _require_unseen(workspace.config)
     graph_stage.build_graph(workspace, runner)
     sweep_stage.run_sweep(workspace, runner)
 

@@ -32,9 +32,13 @@ def lessons_of(workspace: Workspace) -> dict[str, Lesson]:
     return lessons
 
 
+def _made_by(config: Config) -> dict[str, Any]:
+    return config.model_dump(mode="json", include=set(MODEL_SETTINGS))
+
+
 def fit_model(lessons: Sequence[tuple[str, Lesson]], config: Config) -> Model:
     card = Card(
-        settings=config.model_dump(mode="json", include=set(MODEL_SETTINGS)),
+        settings=_made_by(config),
         columns=columns_of(config.features),
         trained_on=sorted({name for name, _ in lessons}),
         nodes=sum(len(lesson.vectors) for _, lesson in lessons),
@@ -68,8 +72,6 @@ def train(work: Place, output: Place, **settings: Any) -> Path:
         for video in finished_videos(workspace):
             model = with_answers(model, paths, video, labels[video.name])
         taught = sorted({*model.card.trained_on, *(name for name, given in labels.items() if given.any())})
-        made_by = workspace.config.model_dump(mode="json", include=set(MODEL_SETTINGS))
-        Model(model.card.model_copy(update={"trained_on": taught, "settings": made_by} | shape), model.arrays).save(
-            path
-        )
+        changes = {"trained_on": taught, "settings": _made_by(workspace.config)} | shape
+        Model(model.card.model_copy(update=changes), model.arrays).save(path)
     return path
