@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from graphmod.config import Config, merge, resolve
-from graphmod.errors import GraphmodError, IncompleteError, SplitError
-from graphmod.evaluate.protocols import Solve, make_solves, takes_part
+from graphmod.errors import IncompleteError, SplitError
+from graphmod.evaluate.protocols import Solve, make_solves, require_unseen, takes_part
 from graphmod.pipeline import graph as graph_stage
 from graphmod.pipeline import nodes as nodes_stage
 from graphmod.pipeline import sweep as sweep_stage
@@ -60,7 +60,7 @@ def run(datasets: Places, work: Place, *, ray: str = "local", **settings: Any) -
     are finished and `IncompleteError` is raised.
     """
     config = resolve(settings)
-    _require_unseen(config)
+    require_unseen(config)
     videos = experiment_videos(datasets, config)
     make_solves([nodes_stage.record_of(video) for video in videos], config)  # Bad splits fail before the long part.
     with opened(work, ray, settings, datasets) as (workspace, runner):
@@ -100,15 +100,8 @@ def report(work: Place, *, ray: str = "local", **settings: Any) -> Path:
         return workspace.paths.report
 
 
-def _require_unseen(config: Config) -> None:
-    if config.proposer != "generated":
-        raise GraphmodError(
-            "setting proposer: scores on unseen videos need `generated`, the one proposer that has seen no real video"
-        )
-
-
 def _sweep(workspace: Workspace, runner: Runner) -> None:
-    _require_unseen(workspace.config)
+    require_unseen(workspace.config)
     graph_stage.build_graph(workspace, runner)
     sweep_stage.run_sweep(workspace, runner)
 

@@ -26,6 +26,8 @@ def test_scores_on_unseen_videos_refuse_a_proposer_that_saw_real_ones(dataset, t
     graphmod.detect(dataset, tmp_path, outputs=())
     with pytest.raises(GraphmodError, match="setting proposer"):
         graphmod.sweep(tmp_path, ray="off")
+    with pytest.raises(GraphmodError, match="setting proposer"):
+        graphmod.trainable(tmp_path)
 
 
 @pytest.mark.parametrize(

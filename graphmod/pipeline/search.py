@@ -9,7 +9,7 @@ import numpy as np
 
 from graphmod.config import merge, resolve, setting
 from graphmod.errors import SplitError
-from graphmod.evaluate.protocols import Solve, make_splits
+from graphmod.evaluate.protocols import Solve, make_splits, require_unseen
 from graphmod.evaluate.regions import Regions
 from graphmod.evaluate.sampling import Sampler
 from graphmod.evaluate.splits import Split
@@ -53,6 +53,7 @@ class Objective:
     @classmethod
     def of(cls, workspace: Workspace, runner: Runner | None = None) -> "Objective":
         config, videos = workspace.config, graph_videos(workspace)
+        require_unseen(config)
         outer = [split for split in make_splits(videos, config) if split.name != EVERYTHING]
         outer.append(Split.of(EVERYTHING, (), (video.name for video in videos if video.labelled)))
         splits = {split.name: inner_splits(split, config.seed) for split in outer}
