@@ -12,6 +12,7 @@ from benchmarks.common import Options
 from graphmod.graph.weights import gaussian_graph
 from graphmod.pipeline.graph import load_vectors
 from graphmod.pipeline.sweep import load_sampler
+from graphmod.runner import spans
 from graphmod.store.workspace import Workspace
 
 VIDEOS, _RUN = 53, 12
@@ -44,7 +45,7 @@ def _real_nodes(options: Options) -> tuple[np.ndarray, np.ndarray]:
     workspace = Workspace(work)
     videos = workspace.manifest.videos
     labels = load_sampler(workspace, videos, workspace.config).labels
-    return load_vectors(workspace, videos)[0][labels != 0], labels[labels != 0]
+    return load_vectors(workspace, videos)[0][np.flatnonzero(labels)], labels[labels != 0]
 
 
 def grown(vectors: np.ndarray, labels: np.ndarray, count: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
@@ -56,7 +57,7 @@ def grown(vectors: np.ndarray, labels: np.ndarray, count: int, seed: int = 0) ->
     )
     moving = np.repeat(rng.random(len(starts)) > 0.1, _RUN)[:count, None].astype(np.float32)
     out, along = np.empty((count, vectors.shape[1]), np.float32), (np.arange(count) % _RUN / (2 * _RUN))[:, None]
-    for rows in (slice(at, at + 8192) for at in range(0, count, 8192)):
+    for rows in spans(count, 8192):
         mixed = vectors[first[rows]] + (along[rows] * moving[rows]).astype(np.float32) * (
             vectors[second[rows]] - vectors[first[rows]]
         )
@@ -78,9 +79,21 @@ def _mixture(count: int) -> tuple[np.ndarray, np.ndarray]:
     return out, labels
 
 
+def _counts(count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Held out from all tuning: sparse histograms of counts, each a blend of its scene's few topics, in no order."""
+    rng, out = np.random.default_rng(2), np.empty((count, 853), np.float32)
+    topics, scenes = rng.dirichlet(np.full(853, 0.05), 64), rng.integers(64, size=(150, 5))
+    shares, own = rng.dirichlet(np.full(5, 0.7), count), scenes[rng.integers(len(scenes), size=count)]
+    blends = sp.csr_array((shares.ravel(), own.ravel(), np.arange(count + 1) * 5), (count, 64))
+    for rows in spans(count, 8192):
+        out[rows] = rng.poisson(3000 * blends[rows] @ topics) / 300
+    return out, np.where(blends @ rng.standard_normal(64) + rng.normal(0, 0.1, count) > 0, 1, -1).astype(np.int8)
+
+
 def inputs(options: Options, count: int | None = None) -> Iterator[Input]:
     count = count or options.nodes
     makers = {"real": lambda: grown(*_real_nodes(options), count), "mixture": lambda: _mixture(count)}
+    makers["counts"] = lambda: _counts(count)
     for name in (name for name in makers if options.only in name):
         stem = options.scratch / f"{name}-{count}"
         if not (path := stem.with_name(f"{stem.name}-vectors.npz")).exists():

@@ -3,11 +3,12 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from graphmod import nearest_neighbors
-from graphmod.graph import cells, neighbors
+from graphmod.graph import cells, kmeans, nearest, neighbors
 from graphmod.graph.build import Followed
 from graphmod.graph.history import FRAME_NAMES, NAMES
 from graphmod.graph.weights import gaussian_graph
 from graphmod.runner import InProcess
+from graphmod.store import spilled
 from graphmod.store.nodes import Nodes
 
 
@@ -89,6 +90,8 @@ def test_shards_hold_part_of_the_table_and_give_the_same_answer(monkeypatch):
     points, sizes = clustered(6000), []
 
     class Watching(InProcess):
+        clustered = True
+
         def map(self, job, items, gpu=False):
             for shard in items:
                 sizes.append(len(shard.points))
@@ -97,6 +100,50 @@ def test_shards_hold_part_of_the_table_and_give_the_same_answer(monkeypatch):
     np.testing.assert_array_equal(nearest_neighbors(points, 10, runner=Watching()), nearest_neighbors(points, 10))
     assert len(sizes) > 2
     assert max(sizes) < len(points)
+
+
+@pytest.mark.parametrize("noise", [0.01, 1], ids=["sketched", "too-noisy-to-sketch"])
+def test_a_wide_table_on_disk_gives_the_same_answer(monkeypatch, tmp_path, noise):
+    monkeypatch.setattr(neighbors, "EXACT_ROWS", 100)
+    monkeypatch.setattr(spilled, "HELD_BYTES", 1000)
+    rng = np.random.default_rng(0)
+    points = (rng.normal(size=(3000, 5)) @ rng.normal(0, 0.1, (5, 400)) + rng.normal(0, noise, (3000, 400))).astype("f")
+    points[100:150] = points[0]
+    assert (cells.Plan.of(points, np.arange(150, 3000), 10, 0, "cpu").sketch is None) == (noise == 1)
+    table = spilled.stacked(np.array_split(points, 7), points.shape, tmp_path)
+    assert isinstance(table, spilled.Spilled)
+    indices, distances = nearest_neighbors(table, 10)
+    np.testing.assert_array_equal((indices, distances), nearest_neighbors(points, 10))
+    check(points, indices, distances)
+    assert np.mean(distances <= true_distances(points, 10)[:, -1:] * 1.0001) > 0.98
+    assert not list(tmp_path.iterdir())
+
+
+def test_neighbours_of_neighbours_make_up_for_too_few_offers(monkeypatch):
+    monkeypatch.setattr(neighbors, "EXACT_ROWS", 100)
+    for name, value in {"RECALL": 0.85, "_CHEAP_OFFERS": 1, "_CELL": 40}.items():
+        monkeypatch.setattr(cells, name, value)
+    points = np.random.default_rng(0).normal(size=(3000, 6)).astype(np.float32)
+    bound, refined = true_distances(points, 10)[:, -1:] * 1.0001, nearest_neighbors(points, 10)
+    check(points, *refined)
+    monkeypatch.setattr(neighbors, "refine", lambda *_: None)
+    assert np.mean(nearest_neighbors(points, 10)[1] <= bound) < 0.9 < 0.97 < np.mean(refined[1] <= bound)
+
+
+def test_many_centres_are_searched_by_region(monkeypatch):
+    monkeypatch.setattr(kmeans, "_COMPARED", 200)
+    points, centres = np.split(np.random.default_rng(0).random((3800, 3), np.float32), [3000])
+    assert np.mean(kmeans.nearest_centres(points, centres, 2)[0] == cdist(points, centres).argsort(1)[:, :2]) > 0.99
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_ties_and_blocks_do_not_change_the_distances(monkeypatch, seed):
+    monkeypatch.setattr(nearest, "_COLUMNS", 150)
+    rng = np.random.default_rng(seed)
+    points, k = rng.integers(3, size=(400, rng.integers(2, 9))).astype(np.float32), rng.integers(1, 80)
+    indices, distances = nearest.nearest(points, np.arange(400), np.arange(400), k)
+    check(points, indices, distances)
+    np.testing.assert_allclose(distances, true_distances(points, k), atol=1e-6)
 
 
 def test_weights_follow_the_paper():

@@ -1,6 +1,7 @@
 """The runner that uses Ray. It starts Ray only once there is work for it."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import chain, islice
@@ -21,6 +22,7 @@ class RayRunner(ExitStack):
         """`shared` are the files and folders that every worker must be able to see."""
         super().__init__()
         self._address, self._config, self._log, self._shared = address, config, log, shared
+        self.clustered = address != "local" or ("ray" in sys.modules and sys.modules["ray"].is_initialized())
         self._connected = False
         self._pool: Pool | None = None
 

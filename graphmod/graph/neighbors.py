@@ -3,18 +3,21 @@
 import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 
 from graphmod.errors import import_extra
-from graphmod.graph.cells import SearchShard, shards
+from graphmod.graph.cells import Plan, SearchShard
 from graphmod.graph.nearest import nearest
-from graphmod.runner import InProcess, Runner
+from graphmod.graph.refine import refine
+from graphmod.runner import InProcess, Runner, in_threads, spans
+from graphmod.store.spilled import Matrix, Spilled
 
 EXACT_ROWS = 8192
 """Tables of at most this many distinct rows are searched exactly."""
 
 
 def nearest_neighbors(
-    features: ArrayLike,
+    features: ArrayLike | Spilled,
     k: int = 30,
     *,
     engine: str = "cells",
@@ -30,29 +33,25 @@ def nearest_neighbors(
         engine: `cells` or `pynndescent`, for tables past `EXACT_ROWS`.
         seed: Makes an approximate search repeatable.
         device: `cpu` or `cuda`, for the matrix products.
-        runner: Spreads the search over workers. By default it runs on this process's cores.
+        runner: Spreads the search over a cluster's workers. By default it runs on this process's cores.
 
     Returns:
         int32 indices and float32 distances, both of shape (rows, k).
     """
-    given = np.asarray(features)
-    if given.ndim != 2 or given.shape[1] == 0:
+    given = features if isinstance(features, Spilled) else np.asarray(features)
+    if len(given.shape) != 2 or given.shape[1] == 0:
         raise ValueError(f"features have shape (rows, columns), not {given.shape}")
     if k < 1 or engine not in ("cells", "pynndescent"):
         raise ValueError(f"k must be at least 1 and engine 'cells' or 'pynndescent', not {k} and {engine!r}")
     k = max(0, min(k, len(given) - 1))
     if k == 0:
         return np.empty((len(given), 0), np.int32), np.empty((len(given), 0), np.float32)
-    if given.dtype != np.float32:  # Far from the origin, float32 would merge rows that differ.
-        given = given - given[0].astype(np.float64)
-    points = np.ascontiguousarray(given, np.float32)
-    hashes, finite = _hash_rows(points.view(np.uint32))
-    if not finite:
-        raise ValueError("features hold NaN or infinity")
-    # Still objects give thousands of equal rows. They are searched once, then handed out again.
-    _, firsts, groups = np.unique(hashes, return_index=True, return_inverse=True)
-    rows = np.sort(firsts)
-    groups = np.searchsorted(rows, firsts)[groups]
+    points = given
+    if isinstance(given, np.ndarray):
+        if given.dtype != np.float32:  # Far from the origin, float32 would merge rows that differ.
+            given = given - given[0].astype(np.float64)
+        points = np.ascontiguousarray(given, np.float32)
+    rows, groups = _distinct(points)  # Still objects give thousands of equal rows. They are searched once.
     wanted = min(k, len(rows) - 1)
     if wanted == 0:
         found, distances = np.empty((1, 0), np.int32), np.empty((1, 0), np.float32)
@@ -62,13 +61,35 @@ def nearest_neighbors(
     elif engine == "pynndescent":
         found, distances = _descend(points[rows], wanted, seed)
     else:
-        found, distances = np.empty((len(rows), wanted), np.int32), np.empty((len(rows), wanted), np.float32)
-        planned = shards(points, rows, wanted, seed, device, gather=runner is not None)
-        for queries, best, apart in (runner or InProcess()).map(SearchShard(wanted, device), planned, device != "cpu"):
-            found[groups[queries]], distances[groups[queries]] = groups[best], apart
-        _reciprocate(found, distances)
+        found, distances = _by_cells(points, rows, wanted, seed, device, runner)
+        found, distances = groups.astype(np.int32)[found[rows]], distances[rows]
     members, starts = np.argsort(groups, kind="stable"), np.r_[0, np.cumsum(np.bincount(groups))]
-    return _hand_out(found.astype(np.int32, copy=False), distances.astype(np.float32, copy=False), members, starts, k)
+    return _hand_out(found, distances, members, starts, k)
+
+
+def _distinct(points: Matrix) -> tuple[np.ndarray, np.ndarray]:
+    """The first of each group of equal rows, and every row's group."""
+    parts = in_threads(lambda rows: _hash_rows(points[rows].view(np.uint32)), spans(len(points), 4096))
+    if not all(sound for _, sound in parts):
+        raise ValueError("features hold NaN, infinity or numbers past 1e15, whose squares float32 cannot sum")
+    hashes = np.concatenate([hashes for hashes, _ in parts])
+    _, firsts, groups = np.unique(hashes, return_index=True, return_inverse=True)
+    return np.sort(firsts), np.argsort(np.argsort(firsts))[groups]
+
+
+def _by_cells(
+    table: Matrix, rows: np.ndarray, k: int, seed: int, device: str, runner: Runner | None
+) -> tuple[np.ndarray, np.ndarray]:
+    # Threads share the table, so workers gain something only where they bring more cores.
+    runner = runner if runner and runner.clustered else InProcess()
+    found, distances = np.full((len(table), k), -1, np.int32), np.full((len(table), k), np.inf, np.float32)
+    with threadpool_limits(1, "blas"):
+        plan = Plan.of(table, rows, k, seed, device)
+        shards = plan.shards(gather=runner.clustered or isinstance(table, Spilled))
+        for queries, best, apart in runner.map(SearchShard(k, device), shards, device != "cpu"):
+            found[queries], distances[queries] = best, apart
+    refine(plan, found, distances)
+    return found, distances
 
 
 def _descend(points: np.ndarray, k: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -82,29 +103,8 @@ def _descend(points: np.ndarray, k: int, seed: int) -> tuple[np.ndarray, np.ndar
 
 
 @njit(cache=True, nogil=True)
-def _reciprocate(found: np.ndarray, distances: np.ndarray) -> None:
-    """Offer each row to its own neighbours. A pair that one end missed was often found by the other."""
-    last = found.shape[1] - 1
-    worst = distances[:, last].copy()
-    for row in range(len(found)):
-        for rank in range(last + 1):
-            other, apart = found[row, rank], distances[row, rank]
-            if apart < worst[other]:
-                known = False
-                for at in range(last + 1):
-                    known |= found[other, at] == row
-                if not known:
-                    at = last
-                    while at > 0 and distances[other, at - 1] > apart:
-                        found[other, at], distances[other, at] = found[other, at - 1], distances[other, at - 1]
-                        at -= 1
-                    found[other, at], distances[other, at] = row, apart
-                    worst[other] = distances[other, last]
-
-
-@njit(cache=True, nogil=True)
 def _hash_rows(bits: np.ndarray) -> tuple[np.ndarray, bool]:
-    """A 64-bit hash of each row of float32 bit patterns, and whether all of them are finite."""
+    """A 64-bit hash of each row of float32 bit patterns, and whether all are below 2^50."""
     salts = np.arange(1, bits.shape[1] + 1).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     hashes, largest = np.empty(len(bits), np.uint64), np.uint32(0)
     for row in range(len(bits)):
@@ -114,7 +114,7 @@ def _hash_rows(bits: np.ndarray) -> tuple[np.ndarray, bool]:
             total += (mixed ^ (mixed >> np.uint64(31))) * np.uint64(0x94D049BB133111EB)
             largest = max(largest, np.uint32(line[column] & np.uint32(0x7FFFFFFF)))
         hashes[row] = total
-    return hashes, bool(largest < 0x7F800000)
+    return hashes, bool(largest < 0x58800000)
 
 
 @njit(cache=True, nogil=True)

@@ -7,7 +7,7 @@ import torch
 from numba import njit
 
 from graphmod.learn.propagation import Operator
-from graphmod.learn.sparse import in_threads
+from graphmod.learn.sparse import over_rows
 
 
 def minimise(
@@ -94,7 +94,7 @@ def _turn_rows(
             direction[row, lane] = ratio[lane] * direction[row, lane] + weight * residual[row, lane]
 
 
-def _over_rows(kernel: Callable[..., None]) -> Callable[..., torch.Tensor]:
+def _on_tensors(kernel: Callable[..., None]) -> Callable[..., torch.Tensor]:
     def run(*tensors: torch.Tensor) -> torch.Tensor:
         arrays = [tensor.numpy() for tensor in tensors]
 
@@ -102,10 +102,10 @@ def _over_rows(kernel: Callable[..., None]) -> Callable[..., torch.Tensor]:
             kernel(rows, sums := np.zeros_like(arrays[0][0]), *arrays)
             return sums
 
-        return torch.from_numpy(np.sum(in_threads(part, len(arrays[0])), 0))
+        return torch.from_numpy(np.sum(over_rows(part, len(arrays[0])), 0))
 
     return run
 
 
 _PLAIN: tuple[Callable[..., torch.Tensor], ...] = _curve, _advance, _turn
-_FUSED = tuple(map(_over_rows, (_curve_rows, _advance_rows, _turn_rows)))
+_FUSED = tuple(map(_on_tensors, (_curve_rows, _advance_rows, _turn_rows)))

@@ -1,9 +1,6 @@
 """A sparse matrix times tens of columns, on the CPU."""
 
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,7 +10,7 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from graphmod.runner import cores
+from graphmod.runner import in_threads, spans
 
 T = TypeVar("T")
 _BLOCK = 16384
@@ -24,20 +21,13 @@ LANES = 8
 def multiply(matrix: sp.csr_array, dense: np.ndarray) -> np.ndarray:
     """`matrix @ dense`, several times faster than SciPy or torch."""
     out = np.empty((matrix.shape[0], dense.shape[1]), np.float32)
-    in_threads(lambda rows: _multiply(matrix.indptr, matrix.indices, matrix.data, dense, out, *rows), len(out))
+    over_rows(lambda rows: _multiply(matrix.indptr, matrix.indices, matrix.data, dense, out, *rows), len(out))
     return out
 
 
-def in_threads(work: Callable[[tuple[int, int]], T], count: int) -> list[T]:
+def over_rows(work: Callable[[tuple[int, int]], T], count: int) -> list[T]:
     """`work((first, last))` over blocks of `count` rows. The blocks, and so any sums, ignore the cores."""
-    blocks = [(first, min(count, first + _BLOCK)) for first in range(0, count, _BLOCK)]
-    return list((map if len(blocks) < 2 or cores() < 2 else _pool(os.getpid()).map)(work, blocks))
-
-
-@cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One per process, since threads do not survive a fork."""
-    return ThreadPoolExecutor(cores())
+    return in_threads(work, [(rows.start, rows.stop) for rows in spans(count, _BLOCK)])
 
 
 @intrinsic(prefer_literal=True)

@@ -12,11 +12,13 @@ from graphmod.evaluate.protocols import takes_part
 from graphmod.features.sets import WIDTHS
 from graphmod.graph.build import Followed, joined, standardise
 from graphmod.graph.neighbors import nearest_neighbors
-from graphmod.runner import Runner
+from graphmod.places import is_remote
+from graphmod.runner import Runner, cores, in_threads, spans
 from graphmod.store.files import is_whole, read_table, write_table
 from graphmod.store.fingerprint import fingerprint
-from graphmod.store.nodes import Nodes, count_nodes, read_columns, read_nodes
+from graphmod.store.nodes import Nodes, count_nodes, read_columns, read_features, read_nodes
 from graphmod.store.schemas import EDGES, VERTICES
+from graphmod.store.spilled import Matrix, stacked
 from graphmod.store.workspace import VideoRecord, Workspace
 
 MAX_NODES = 20_000_000
@@ -45,19 +47,17 @@ def followed(workspace: Workspace, video: VideoRecord) -> Followed:
     return Followed.of(Nodes.join([read_nodes(workspace.paths, video.name, chunk, width) for chunk in video.chunks]))
 
 
-def load_vectors(workspace: Workspace, videos: Sequence[VideoRecord]) -> tuple[np.ndarray, list[Followed]]:
+def load_vectors(workspace: Workspace, videos: Sequence[VideoRecord]) -> tuple[Matrix, list[Followed]]:
     """Every node's vector, and with invariant features each video's tracks."""
     if workspace.config.features == "invariant":
         tracks = [followed(workspace, video) for video in videos]
         return standardise(np.concatenate([video.vectors for video in tracks])), tracks
-    total, filled = sum(count_nodes(workspace.paths, video) for video in videos), 0
-    vectors = np.empty((total, WIDTHS["paper"]), np.float32)
-    for video in videos:
-        for chunk in video.chunks:
-            features = read_nodes(workspace.paths, video.name, chunk, vectors.shape[1]).features
-            vectors[filled : filled + len(features)] = features
-            filled += len(features)
-    return vectors, []
+    paths, width = workspace.paths, WIDTHS["paper"]
+    chunks = [(video.name, chunk) for video in videos for chunk in video.chunks]
+    batches = (chunks[some] for some in spans(len(chunks), 8 * cores()))
+    parts = (part for batch in batches for part in in_threads(lambda at: read_features(paths, *at, width), batch))
+    shape = sum(count_nodes(paths, video) for video in videos), width
+    return stacked(parts, shape, None if is_remote(paths.root) else paths.root), []
 
 
 def graph_key(workspace: Workspace) -> str:
@@ -65,7 +65,7 @@ def graph_key(workspace: Workspace) -> str:
     return fingerprint([[chunk.key for chunk in video.chunks] for video in videos], config.graph, config.seed)
 
 
-def connect(vectors: np.ndarray, tracks: Sequence[Followed], config: Config, runner: Runner) -> sp.csr_array:
+def connect(vectors: Matrix, tracks: Sequence[Followed], config: Config, runner: Runner) -> sp.csr_array:
     device = "cuda" if config.device == "cuda" else "cpu"
     found = nearest_neighbors(
         vectors, config.graph.k, engine=config.graph.engine, seed=config.seed, device=device, runner=runner

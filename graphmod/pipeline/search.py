@@ -61,7 +61,7 @@ class Objective:
         neighbours = nearest_neighbors(vectors, max(MOST_NEIGHBOURS, config.graph.k), seed=config.seed, runner=runner)
         regions = {video.name: load_regions(workspace.paths, video) for video in videos}
         sampler = load_sampler(workspace, videos, config)
-        return cls(workspace.manifest.settings, splits, sampler, vectors, tracks, neighbours, regions)
+        return cls(workspace.manifest.settings, splits, sampler, np.asarray(vectors), tracks, neighbours, regions)
 
     def __call__(self, split: str, trial: Mapping[str, Any]) -> Iterator[float]:
         """The mean F of the held-out videos so far, after each part of the cross-validation.

@@ -92,7 +92,7 @@ def _solve(
     stored = config.graph == workspace.config.graph
     vectors, tracks = load_vectors(workspace, videos) if "gcn" in names or not stored else (np.empty(0), [])
     weights = load_weights(workspace, len(sampler.labels)) if stored else connect(vectors, tracks, config, runner)
-    learners = Learners.of(sampler, weights, vectors if "gcn" in names else None, "spline" in names)
+    learners = Learners.of(sampler, weights, np.asarray(vectors) if "gcn" in names else None, "spline" in names)
     del weights, vectors
     regions = {video.name: load_regions(workspace.paths, video) for video in videos}
     job = TrialJob(learners, regions, {video.name: video.category for video in videos}, workspace.paths)

@@ -43,6 +43,10 @@ def read_nodes(paths: Layout, video: str, chunk: Chunk, width: int) -> Nodes:
     return Nodes(table["frame"].to_numpy(), *matrices)
 
 
+def read_features(paths: Layout, video: str, chunk: Chunk, width: int) -> np.ndarray:
+    return to_matrix(read_table(paths.table("nodes", video, chunk), ["features"])["features"], width)
+
+
 def read_columns(paths: Layout, video: VideoRecord, columns: Sequence[str]) -> pa.Table:
     """Some columns of all of a video's nodes."""
     return pa.concat_tables(read_table(paths.table("nodes", video.name, chunk), columns) for chunk in video.chunks)
