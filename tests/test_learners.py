@@ -8,7 +8,7 @@ import torch
 
 from graphmod import GraphmodError, solve_splines
 from graphmod.config import GcnConfig
-from graphmod.learn import conjugate, gcn, sparse, spline
+from graphmod.learn import conjugate, dropout, field, gcn, layers, sparse, spline
 from graphmod.learn.gcn import Gcn
 from graphmod.learn.propagation import operator
 from tests.conftest import needs
@@ -69,7 +69,7 @@ def test_spline_refuses_what_it_cannot_answer():
 def problem():
     rng = np.random.default_rng(0)
     features, train = rng.normal(size=(90, 7)).astype(np.float32), some_labels(90, 3)
-    train[:30] = 0
+    train[:30], train[:70, 1] = 0, 0
     return random_graph(90, degree=2), features, train, np.where(np.arange(90) < 15, np.sign(features[:, 0]), 0)
 
 
@@ -87,6 +87,7 @@ def test_gcn_trains_and_predicts_as_the_dense_formula_does(monkeypatch, backend,
     if backend == "dgl":
         needs(find_spec("dgl"), "DGL has no build for this Python")
     monkeypatch.setattr(gcn, "fast_dtype", lambda device: torch.float32)
+    monkeypatch.setattr(field, "_ROWS", 8)
     weights, features, train, validation = problem()
     config = GcnConfig(layers=layers, dropout=0, input_dropout=input_dropout, epochs=40, patience=3, backend=backend)
     model, device = Gcn(weights, features, config), torch.device(device)
@@ -112,6 +113,35 @@ def test_gcn_trains_and_predicts_as_the_dense_formula_does(monkeypatch, backend,
         best = min(history, key=lambda entry: entry[0])[1]
         np.testing.assert_allclose(scores[:, trial], best[:, 1] - best[:, 0], atol=2e-4)
     np.testing.assert_allclose(model.predict(fit.weights, device, np.array([3, 50])), scores[[3, 50]], atol=1e-6)
+
+
+def test_the_two_layer_shortcut_has_autograds_gradients_under_dropout(monkeypatch):
+    """With the same units dropped at every node, the blocks' order does not matter."""
+
+    def by_unit(shape, rate, noise, like):
+        return (torch.arange(shape[0]) % 3 > 0).float()[:, None].expand(len(noise), *shape).clone()
+
+    monkeypatch.setattr(field, "_ROWS", 8)
+    monkeypatch.setattr(gcn, "fast_dtype", lambda device: torch.float32)
+    monkeypatch.setattr(layers, "survivors", by_unit)
+    weights, features, train, validation = problem()
+    taught, rngs = [np.flatnonzero(train[:, trial]) for trial in (1, 0, 2)], [np.random.default_rng(0)] * 2
+    own = [gcn._glorot(rngs, *shape).requires_grad_() for shape in [(7, 16), (16, 2)]]
+    built = Gcn(weights, features, GcnConfig(backend="torch"))._layers(taught, np.flatnonzero(validation), CPU)
+    odds, expected = built.odds(own, np.array([0, 2]), rngs)[1], []
+    for at, nodes in enumerate(taught[::2]):
+        both = dense_odds(weights, features, [own[0][at], own[1][at] * 2 * by_unit((16, 1), 0, [0], None)[0]])[nodes]
+        expected.append(both[:, 1] - both[:, 0])
+    ours, plain = (torch.autograd.grad(torch.cat(some).square().sum(), own) for some in (odds, expected))
+    torch.testing.assert_close((odds, ours), (expected, plain), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(16, 300), (3, 40_001)])
+def test_dropout_has_its_rate_and_differs_between_trials_and_epochs(shape):
+    rngs = [np.random.default_rng(seed) for seed in range(2)]
+    masks = torch.cat([dropout.dropped(torch.ones(1, *shape), 0.3, rngs) for _ in range(2)]).flatten(1)
+    np.testing.assert_allclose([(masks == 0).float().mean(1), masks.mean(1)], [[0.3] * 4, [1] * 4], atol=0.03)
+    np.testing.assert_allclose(np.corrcoef(masks), np.eye(4), atol=0.05)
 
 
 @pytest.mark.parametrize("normalize", ["none", "rows", "columns"])

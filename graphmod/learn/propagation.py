@@ -3,7 +3,9 @@
 import os
 import warnings
 from collections.abc import Callable
+from functools import cached_property
 from importlib.util import find_spec
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -52,3 +54,29 @@ def operator(matrix: sp.csr_array, device: torch.device, backend: str = "torch")
         return F.embedding_bag(columns, dense, starts, mode="sum", per_sample_weights=values, include_last_offset=True)
 
     return product
+
+
+class Propagation:
+    """The product with a fixed matrix, as a step that gradients pass back through."""
+
+    def __init__(self, matrix: sp.csr_array, device: torch.device, backend: str) -> None:
+        self._matrix, self._on = matrix, (device, backend)
+        self.forth = operator(matrix, *self._on)
+
+    @cached_property
+    def back(self) -> Operator:
+        return operator(self._matrix.T.tocsr(), *self._on)
+
+    def __call__(self, dense: torch.Tensor) -> torch.Tensor:
+        return _Propagate.apply(dense, self)
+
+
+class _Propagate(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, dense: torch.Tensor, step: Propagation) -> torch.Tensor:
+        context.step = step
+        return step.forth(dense.contiguous())
+
+    @staticmethod
+    def backward(context: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor, None]:
+        return context.step.back(gradients[0].contiguous()), None

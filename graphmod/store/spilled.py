@@ -22,7 +22,7 @@ class Spilled:
         self.shape, self._file = shape, tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         try:
-            self._file.writelines(np.ascontiguousarray(part, np.float32) for part in parts)
+            self._file.writelines(np.ascontiguousarray(part, np.float32).data for part in parts)
             self._file.flush()
         except OSError as error:
             where, size = folder or tempfile.gettempdir(), 4 * shape[0] * shape[1] / 2**30
