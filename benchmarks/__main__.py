@@ -13,7 +13,9 @@ for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(variable, None)
 os.environ["DGLBACKEND"] = "pytorch"
 
-Name = Literal["accuracy", "accurate", "detect", "labels", "knn", "gcn", "spline", "features", "scale", "workers"]
+Name = Literal[
+    "accuracy", "accurate", "commands", "detect", "labels", "knn", "gcn", "spline", "features", "scale", "workers"
+]
 
 
 def main(

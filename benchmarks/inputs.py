@@ -12,7 +12,7 @@ from benchmarks.common import Options
 from graphmod.graph.weights import gaussian_graph
 from graphmod.pipeline.graph import load_vectors
 from graphmod.pipeline.sweep import load_sampler
-from graphmod.runner import spans
+from graphmod.runner import slices
 from graphmod.store.workspace import Workspace
 
 VIDEOS, _RUN = 53, 12
@@ -57,7 +57,7 @@ def grown(vectors: np.ndarray, labels: np.ndarray, count: int, seed: int = 0) ->
     )
     moving = np.repeat(rng.random(len(starts)) > 0.1, _RUN)[:count, None].astype(np.float32)
     out, along = np.empty((count, vectors.shape[1]), np.float32), (np.arange(count) % _RUN / (2 * _RUN))[:, None]
-    for rows in spans(count, 8192):
+    for rows in slices(count, 8192):
         mixed = vectors[first[rows]] + (along[rows] * moving[rows]).astype(np.float32) * (
             vectors[second[rows]] - vectors[first[rows]]
         )
@@ -85,7 +85,7 @@ def _counts(count: int) -> tuple[np.ndarray, np.ndarray]:
     topics, scenes = rng.dirichlet(np.full(853, 0.05), 64), rng.integers(64, size=(150, 5))
     shares, own = rng.dirichlet(np.full(5, 0.7), count), scenes[rng.integers(len(scenes), size=count)]
     blends = sp.csr_array((shares.ravel(), own.ravel(), np.arange(count + 1) * 5), (count, 64))
-    for rows in spans(count, 8192):
+    for rows in slices(count, 8192):
         out[rows] = rng.poisson(3000 * blends[rows] @ topics) / 300
     return out, np.where(blends @ rng.standard_normal(64) + rng.normal(0, 0.1, count) > 0, 1, -1).astype(np.int8)
 

@@ -11,9 +11,9 @@ from typing import Annotated, Any, Literal
 import yaml
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from graphmod.errors import GraphmodError, reading
+from graphmod.errors import GraphmodError, read_small, reading
 
-MAX_CONFIG_BYTES, MAX_CONFIG_VALUES = 1 << 20, 100_000
+MAX_CONFIG_VALUES = 100_000
 
 
 def _lower(value: Any) -> Any:
@@ -157,6 +157,9 @@ class Config(_Section):
         return self
 
 
+NODE_SETTINGS = ("segmenter", "segmenter_options", "proposer", "features")
+"""What decides a video's nodes. A model carries these."""
+
 PRESETS: dict[str, dict[str, Any]] = {
     "fast": {},
     "accurate": {"segmenter": "sam"},
@@ -210,16 +213,16 @@ def resolve(settings: Mapping[str, Any]) -> Config:
 def read_yaml(path: Path, what: str) -> Any:
     """Parse a small YAML or JSON file."""
     with reading(path, what, yaml.YAMLError, RecursionError):
-        if path.stat().st_size > MAX_CONFIG_BYTES:
-            raise GraphmodError(f"{path}: {what} is larger than {MAX_CONFIG_BYTES >> 20} MiB")
-        text = path.read_bytes()
-        parsed = json.loads(text) if path.suffix.lower() == ".json" else yaml.safe_load(text)
-    values = [parsed]
-    for value in values:  # YAML's aliases let a small file stand for a vast one.
-        values.extend(value.values() if isinstance(value, dict) else value if isinstance(value, list) else ())
-        if len(values) > MAX_CONFIG_VALUES:
-            raise GraphmodError(f"{path}: {what} holds more than {MAX_CONFIG_VALUES:,} values")
-    return parsed
+        text = read_small(path, what)
+        if path.suffix.lower() == ".json":
+            return json.loads(text)
+        nodes = [yaml.compose(text, yaml.SafeLoader)]
+        for node in nodes:  # Aliases and merges let a small file stand for a vast one.
+            if isinstance(node, yaml.CollectionNode):
+                nodes += [inner[1] if isinstance(inner, tuple) else inner for inner in node.value]
+            if len(nodes) > MAX_CONFIG_VALUES:
+                raise GraphmodError(f"{path}: {what} holds more than {MAX_CONFIG_VALUES:,} values")
+        return yaml.safe_load(text)
 
 
 def _tidy(settings: dict[Any, Any]) -> dict[str, Any]:

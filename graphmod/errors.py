@@ -1,11 +1,14 @@
-"""The one error that users are meant to read."""
+"""The errors that users are meant to read, and the guards that raise them."""
 
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+MAX_TYPED_BYTES = 1 << 20
 
 
 class GraphmodError(Exception):
@@ -51,11 +54,18 @@ def reading(source: object, what: str, *failures: type[BaseException]) -> Iterat
         raise InputError(f"{source}: cannot read {what}: {cause}") from error
 
 
-def import_extra(module: str, extra: str) -> ModuleType:
+def read_small(path: Path, what: str) -> bytes:
+    """A file of the kind that people type: settings, splits or a region."""
+    with reading(path, what), path.open("rb") as file:
+        data = file.read(MAX_TYPED_BYTES + 1)
+    if len(data) > MAX_TYPED_BYTES:
+        raise InputError(f"{path}: {what} is larger than {MAX_TYPED_BYTES >> 20} MiB")
+    return data
+
+
+def import_extra(module: str, extra: str, note: str = "") -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:
         return import_module(module)
     except ImportError as error:
-        raise GraphmodError(
-            f"{module} is not installed: run `pip install '.[{extra}]'` in a clone of graphmod"
-        ) from error
+        raise GraphmodError(f"{module} is not installed: run `pip install 'graphmod[{extra}]'`{note}") from error

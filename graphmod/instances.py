@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,6 +12,8 @@ from pycocotools import mask as coco
 
 Box = tuple[int, int, int, int]
 """Left, top, right, bottom in pixels. Right and bottom are excluded."""
+UNNAMED, REMAINDER = "object", "remainder"
+"""The classes of an object that only its motion revealed, and of what objects leave of a motion blob."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,6 +101,14 @@ class Instance:
         how = cv2.INTER_LINEAR if scale[0] > 1 else cv2.INTER_AREA
         cover = cv2.resize(self.mask.astype(np.float32), (right - left, bottom - top), interpolation=how)
         return replace(self, box=(left, top, right, bottom), mask=cover >= min(0.5, cover.max()))
+
+
+def draw_mask(moving: Iterable[Instance], size: tuple[int, int]) -> np.ndarray:
+    """A frame's uint8 mask: 255 on the union of the moving instances."""
+    mask = np.zeros(size, bool)
+    for instance in moving:
+        mask[instance.window] |= instance.mask
+    return mask.view(np.uint8) * np.uint8(255)
 
 
 def components(mask: np.ndarray, least_area: int = 1) -> list[Instance]:

@@ -49,7 +49,7 @@ def cores() -> int:
     return min(allowed, int(os.environ.get("OMP_NUM_THREADS", "").split(",")[0] or allowed))
 
 
-def spans(count: int, size: int) -> list[slice]:
+def slices(count: int, size: int) -> list[slice]:
     """`count` rows in blocks of at most `size`."""
     return [slice(start, min(count, start + size)) for start in range(0, count, size)]
 

@@ -11,7 +11,7 @@ import graphmod
 from graphmod import GraphmodError, IncompleteError
 from graphmod.detection import classify
 from graphmod.detection.controls import Region, seconds
-from graphmod.detection.detect import OUTPUTS
+from graphmod.detection.outputs import OUTPUTS
 from graphmod.detection.stream import DELAY
 from graphmod.video.scenes.scene import Scene
 from tests.helpers import command, f_measure, frames_of, load, save, walker, write_video

@@ -8,7 +8,7 @@ import torch
 
 from graphmod import GraphmodError, solve_splines
 from graphmod.config import GcnConfig
-from graphmod.learn import conjugate, dropout, field, gcn, layers, sparse, spline
+from graphmod.learn import conjugate, dropout, gcn, layers, reach, sparse, spline
 from graphmod.learn.gcn import Gcn
 from graphmod.learn.propagation import operator
 from tests.conftest import needs
@@ -87,7 +87,7 @@ def test_gcn_trains_and_predicts_as_the_dense_formula_does(monkeypatch, backend,
     if backend == "dgl":
         needs(find_spec("dgl"), "DGL has no build for this Python")
     monkeypatch.setattr(gcn, "fast_dtype", lambda device: torch.float32)
-    monkeypatch.setattr(field, "_ROWS", 8)
+    monkeypatch.setattr(reach, "_ROWS", 8)
     weights, features, train, validation = problem()
     config = GcnConfig(layers=layers, dropout=0, input_dropout=input_dropout, epochs=40, patience=3, backend=backend)
     model, device = Gcn(weights, features, config), torch.device(device)
@@ -121,9 +121,10 @@ def test_the_two_layer_shortcut_has_autograds_gradients_under_dropout(monkeypatc
     def by_unit(shape, rate, noise, like):
         return (torch.arange(shape[0]) % 3 > 0).float()[:, None].expand(len(noise), *shape).clone()
 
-    monkeypatch.setattr(field, "_ROWS", 8)
+    monkeypatch.setattr(reach, "_ROWS", 8)
     monkeypatch.setattr(gcn, "fast_dtype", lambda device: torch.float32)
     monkeypatch.setattr(layers, "survivors", by_unit)
+    monkeypatch.setattr(layers, "HELD_BYTES", 0)
     weights, features, train, validation = problem()
     taught, rngs = [np.flatnonzero(train[:, trial]) for trial in (1, 0, 2)], [np.random.default_rng(0)] * 2
     own = [gcn._glorot(rngs, *shape).requires_grad_() for shape in [(7, 16), (16, 2)]]

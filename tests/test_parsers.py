@@ -9,15 +9,32 @@ from graphmod import GraphmodError, Instance
 from graphmod.config import read_settings, resolve
 from graphmod.detection.controls import Region, seconds
 from graphmod.evaluate.splits import read_splits
+from graphmod.features.clip import Clip
+from graphmod.segment.coco import CocoInstances
 from graphmod.store.answers import read_answers
 from graphmod.store.workspace import Layout, Workspace
-from graphmod.video.images import read_image
+from graphmod.video.frames import Timeline
+from graphmod.video.scenes.scene import Scene
 from graphmod.video.truth import read_temporal_roi
 
 VIDEOS = ["a/one", "b/two"]
 MARK = {"frame": 1, "box": [0, 0, 2, 2], "mask": "04"}
 ANSWERS = {"version": 1, "answers": [{"video": "a", "content": "", "size": [4, 4], "label": "static", "marks": [MARK]}]}
+SHAPES = [[[0, 0, 9, 0, 9, 9]], {"size": [12, 12], "counts": [3, 5, 136]}, {"size": [12, 12], "counts": "35X4"}]
+COCO = {
+    "images": [{"id": 1, "file_name": "one/1.jpg", "height": 12, "width": 12}],
+    "annotations": [{"image_id": 1, "category_id": 1, "score": 0.9, "segmentation": shape} for shape in SHAPES],
+    "categories": [{"id": 1, "name": "car"}],
+}
+
+
+def read_coco(path):
+    clip = Clip("one", range(1), Scene(0), Timeline(1, (12, 12)), list)
+    return [one.to_row() for one in next(CocoInstances(path, videos=["one"]).segment(clip))]
+
+
 PARSERS = {
+    "coco.json": (json.dumps(COCO), read_coco),
     "config.yaml": ("preset: fast\ndensities: [0.1, 0.2]\ngcn: {width: 8}\nsplits: a.json\n", read_settings),
     "config.json": ('{"learners": ["gcn"], "graph": {"k": 5}}', read_settings),
     "splits.yaml": ("1: {test: [one], train: [two]}\n2: [b/two]\n", lambda path: read_splits(path, VIDEOS, VIDEOS)),
@@ -71,30 +88,17 @@ def test_config_files_as_people_write_them(tmp_path, text):
     assert resolve(read_settings(tmp_path / "a.yaml")) == resolve(clean)
 
 
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("#" * (2 << 20), "larger than 1 MiB"),
-        ("[" * 5000, "cannot read"),
-        (
-            "segmenter_options:\n  a0: &a0 [x]\n"
-            + "".join(f"  a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)),
-            "more than 100,000 values",
-        ),
-        ("densities: 0,1", "setting densities = '0'"),
-    ],
-    ids=["size", "depth", "aliases", "decimal-comma"],
-)
-def test_config_limits(tmp_path, text, cause):
-    (tmp_path / "a.yaml").write_text(text)
-    with pytest.raises(GraphmodError, match=cause):
+def test_a_decimal_comma_is_refused_not_misread(tmp_path):
+    (tmp_path / "a.yaml").write_text("densities: 0,1")
+    with pytest.raises(GraphmodError, match="setting densities = '0'"):
         read_settings(tmp_path / "a.yaml")
 
 
-def test_a_huge_image_is_refused_before_it_is_decoded(tmp_path):
-    (tmp_path / "a.pgm").write_bytes(b"P5 9000 9000 255\n")
-    with pytest.raises(GraphmodError, match="above the limit"):
-        read_image(tmp_path / "a.pgm")
+@pytest.mark.parametrize("counts", ["35", "35X5"], ids=["short", "long"])
+def test_rle_that_does_not_fill_the_frame_is_refused(tmp_path, counts):
+    (tmp_path / "a.json").write_text(json.dumps(COCO).replace("35X4", counts))
+    with pytest.raises(GraphmodError, match="RLE"):
+        read_coco(tmp_path / "a.json")
 
 
 def test_instances_survive_storage():

@@ -1,3 +1,4 @@
+import pickle
 import shutil
 
 import av
@@ -9,7 +10,7 @@ from PIL import Image
 from graphmod import GraphmodError
 from graphmod.present.movie import write_movie
 from graphmod.video.dataset import find_videos
-from graphmod.video.frames import FileFrames
+from graphmod.video.files import FileFrames
 from graphmod.video.images import read_levels
 from graphmod.video.truth import read_temporal_roi
 from tests.helpers import load, save, write_video
@@ -120,6 +121,18 @@ def test_a_chunk_of_a_file_equals_the_same_frames_read_from_the_start(tmp_path, 
         np.testing.assert_array_equal(
             list(source.read(timeline, range(start, start + 3))), everything[start : start + 3]
         )
+
+
+@pytest.mark.parametrize("name", ["a.ts", "a.h264", "a.mp4"])
+def test_files_that_cannot_seek_are_not_decoded_afresh_for_each_chunk(tmp_path, monkeypatch, name):
+    source = FileFrames(write_video(tmp_path / name, ramp(400), options={"g": "999", "sc_threshold": "0"}))
+    timeline, decode, decoded = source.scan(), FileFrames._decode, []
+    everything = list(source.read(timeline, range(400)))
+    monkeypatch.setattr(FileFrames, "_decode", lambda *a, **k: (decoded.append(0) or f for f in decode(*a, **k)))
+    for start in range(0, 380, 16):
+        np.testing.assert_array_equal(list(source.read(timeline, range(start, start + 20))), everything[start:][:20])
+    assert len(decoded) < 3 * 400
+    assert pickle.loads(pickle.dumps(source)) == source
 
 
 def test_variable_rate_and_rotation(tmp_path):

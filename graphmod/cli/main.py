@@ -1,7 +1,9 @@
 """The `graphmod` command. Heavy imports wait until a command runs, so that help is instant."""
 
+import io
 import os
 import sys
+import warnings
 
 import typer
 
@@ -21,6 +23,9 @@ app.add_typer(experiments.app)
 
 def main() -> None:
     """Expected failures give one line each. Set GRAPHMOD_TRACEBACK=1 to see where they came from."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    warnings.filterwarnings("ignore", "Image size .* exceeds limit")  # Pillow's, just before our own refusal.
     try:
         app(prog_name="graphmod")
     except GraphmodError as error:

@@ -21,8 +21,7 @@ from graphmod.graph.neighbors import nearest_neighbors
 from graphmod.graph.pieces import Pieces
 from graphmod.graph.weights import gaussian_graph
 from graphmod.learn.model import Model
-from graphmod.store.files import count_rows
-from graphmod.store.nodes import Nodes, read_nodes
+from graphmod.store.nodes import Nodes, chunk_edges, read_nodes
 from graphmod.store.workspace import Layout, VideoRecord
 
 BLOCK = 1 << 16
@@ -95,7 +94,7 @@ class Field:
 
 def fields(paths: Layout, video: VideoRecord, model: Model) -> Iterator[tuple[Field, slice, slice]]:
     """A video block by block: the field, which of the video's nodes it holds, and which of those are not context."""
-    edges = np.cumsum([0, *(count_rows(paths.table("nodes", video.name, chunk)) for chunk in video.chunks)]).tolist()
+    edges = chunk_edges(paths, video)
     width, first = WIDTHS[model.card.settings["features"]], 0
     while first < len(video.chunks):
         last = max(first + 1, int(np.searchsorted(edges, edges[first] + BLOCK, "right")) - 1)

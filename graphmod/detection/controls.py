@@ -12,7 +12,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from graphmod.errors import GraphmodError, InputError, reading
+from graphmod.errors import GraphmodError, InputError, read_small, reading
 from graphmod.instances import Instance
 from graphmod.video.frames import Size, Timeline
 from graphmod.video.images import IMAGE_SUFFIXES, read_levels
@@ -51,7 +51,7 @@ class Region:
             if path.suffix.lower() in IMAGE_SUFFIXES:
                 return cls(source, read_levels(path) > 0)
             with reading(path, "the region of interest", RecursionError):
-                given = path.read_text(encoding="utf-8-sig")
+                given = read_small(path, "the region of interest").decode("utf-8-sig")
         with reading(source, "the polygons", TypeError, RecursionError):
             if isinstance(given, str):
                 given = json.loads(given) if given.lstrip().startswith(("[", "{")) else _polygons_in(given)

@@ -4,7 +4,6 @@ import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -12,29 +11,24 @@ import numpy as np
 from graphmod.config import Config, resolve
 from graphmod.detection.classify import score_video
 from graphmod.detection.controls import Controls, Region, Time, seconds
+from graphmod.detection.inputs import Inputs, is_stream
 from graphmod.detection.models import choose_model
-from graphmod.detection.outputs import OutputJob, clear_outputs, events_csv
+from graphmod.detection.outputs import OutputJob, clear_outputs, events_csv, wanted_outputs
 from graphmod.detection.results import DetectResult, FrameResult, VideoResult
-from graphmod.errors import GraphmodError, IncompleteError, InputError
+from graphmod.errors import GraphmodError, IncompleteError
 from graphmod.learn.model import Model
 from graphmod.pipeline.masks import clear_masks, outputs_key
 from graphmod.pipeline.nodes import build_nodes
-from graphmod.pipeline.opening import OFF, opened
+from graphmod.pipeline.opening import opened
 from graphmod.pipeline.survey import Survey
-from graphmod.places import Place, places
+from graphmod.places import Place
 from graphmod.present.progress import progress
-from graphmod.runner import Runner, cores
+from graphmod.runner import Runner
 from graphmod.store.answers import Answer, read_answers, video_answers
 from graphmod.store.files import write_bytes
 from graphmod.store.nodes import write_scores
 from graphmod.store.workspace import Layout, VideoRecord, Workspace
-from graphmod.video.arrays import ArrayFrames
-from graphmod.video.dataset import Video, find_videos
-from graphmod.video.frames import FileFrames, Levels
-
-OUTPUTS = ("masks", "overlay", "mot", "coco", "summary", "clips")
-WORTH_RAY = {"motion": 6000}
-"""Frames from which starting Ray pays, by segmenter. For those that run large networks it is 400."""
+from graphmod.video.dataset import Video
 
 
 def detect(
@@ -62,7 +56,7 @@ def detect(
         output: The folder to write to. Without it, nothing is kept.
         preset: `fast` (the default) or `accurate`.
         model: A file from `train`, in place of the preset's model.
-        outputs: Which of `OUTPUTS` to write beside events.csv. By default, masks.
+        outputs: Which of masks, overlay, mot, coco, summary and clips to write beside events.csv. By default, masks.
         sensitivity: From 0 to 1. Higher finds more, and more false alarms.
         roi: Where to look: a mask image or array, a polygon file, or lists of (x, y) pixels.
         start: Seconds, or a time such as `1:30`. Earlier frames are skipped.
@@ -81,37 +75,38 @@ def detect(
     controls = Controls(
         sensitivity, region, seconds("start", start), seconds("end", end), min_area, _classes(classes, config), fps
     )
-    wanted = set(
-        ["masks"] * (output is not None) if outputs is None else [outputs] if isinstance(outputs, str) else outputs
-    )
-    if wanted - set(OUTPUTS) or (wanted and output is None):
-        raise GraphmodError(
-            f"outputs = {sorted(wanted)}: these need an output folder, and are among {', '.join(OUTPUTS)}"
-        )
-    named = isinstance(inputs, str | PathLike) or (
-        isinstance(inputs, list | tuple) and all(isinstance(one, str | PathLike) for one in inputs)
-    )
-    if not named and not isinstance(inputs, np.ndarray | Sequence):
+    wanted = wanted_outputs(outputs, output is not None)
+    if is_stream(inputs):
         from graphmod.detection.stream import detect_stream
 
         if output is not None:
             raise GraphmodError("a stream is answered frame by frame and writes nothing; leave `output` out")
         return detect_stream(inputs, config, chosen, controls)
-    videos, failures = _find(inputs) if named else ([_array_video(inputs)], {})
+    return _detect_whole(Inputs.of(inputs), output, ray, settings, chosen, controls, wanted)
+
+
+def _detect_whole(
+    inputs: Inputs,
+    output: Place | None,
+    ray: str | None,
+    settings: Mapping[str, Any],
+    model: Model,
+    controls: Controls,
+    wanted: Collection[str],
+) -> DetectResult:
     scratch = tempfile.TemporaryDirectory(prefix="graphmod-") if output is None else None
-    address = ray or (_address(videos, config) if named else OFF)
-    datasets = [path for path in places(inputs) if str(path) not in failures] if named else []
-    with opened(scratch.name if scratch else output or "", address, settings, datasets) as (workspace, runner):
-        chosen.save(workspace.paths.model)
+    folder, address = scratch.name if scratch else output or "", ray or inputs.address(resolve(settings))
+    with opened(folder, address, settings, inputs.datasets) as (workspace, runner):
+        model.save(workspace.paths.model)
         with suppress(IncompleteError):
-            build_nodes(workspace, videos, runner, controls.frames)
+            build_nodes(workspace, inputs.videos, runner, controls.frames)
         with workspace.stage("outputs", outputs_key(workspace)):
-            found = _finish(workspace, videos, chosen, controls, wanted, runner)
+            found = _finish(workspace, inputs.videos, model, controls, wanted, runner)
     result = DetectResult(
         {name: replace(video, _scratch=scratch) for name, video in found.items()},
         None if scratch else workspace.paths.root,
     )
-    if failures := failures | workspace.manifest.failures:
+    if failures := inputs.failures | workspace.manifest.failures:
         raise IncompleteError(failures, result)
     return result
 
@@ -126,32 +121,6 @@ def _classes(given: Collection[str], config: Config) -> frozenset[str]:
         if unknown := names - (known := class_names(config.segmenter_options.get("detector", DETECTOR))):
             raise GraphmodError(f"classes: the detector has no {min(unknown)!r}; it knows {', '.join(sorted(known))}")
     return names
-
-
-def _find(inputs: Any) -> tuple[list[Video], dict[str, str]]:
-    """The videos without their truth, and why each input that gave none failed."""
-    failures: dict[str, str] = {}
-    videos = find_videos(places(inputs), failures, truth=False)
-    if not videos:
-        raise IncompleteError(failures, DetectResult({}, None)) if failures else GraphmodError("no input was given")
-    return videos, failures
-
-
-def _array_video(frames: Any) -> Video:
-    if not len(frames) or (isinstance(frames, np.ndarray) and frames.ndim == 3 and frames.shape[2] == 3):
-        raise GraphmodError(
-            f"frames of shape {np.shape(frames)}: expected (frames, height, width) or (frames, height, width, 3)"
-        )
-    samples = [np.asarray(frames[at]) for at in range(0, len(frames), max(1, len(frames) // 8))]
-    return Video("video", "", ArrayFrames(frames, Levels.of(samples)))
-
-
-def _address(videos: Sequence[Video], config: Config) -> str:
-    total = 0.0
-    for frames in (video.frames for video in videos):
-        with suppress(InputError):
-            total += frames.estimate() if isinstance(frames, FileFrames) else len(frames.sources())
-    return "local" if cores() > 1 and total > WORTH_RAY.get(config.segmenter, 400) else OFF
 
 
 @dataclass(frozen=True)

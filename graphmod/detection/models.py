@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from graphmod.config import Config, merge, resolve
+from graphmod.config import NODE_SETTINGS, Config, merge, resolve
 from graphmod.errors import GraphmodError
 from graphmod.features.sets import WIDTHS
 from graphmod.graph.history import NAMES
@@ -11,8 +11,6 @@ from graphmod.learn.model import Model, load_model, shipped_model
 from graphmod.places import Place, place
 from graphmod.segment.base import BUILT_IN
 from graphmod.store.workspace import Workspace
-
-MODEL_SETTINGS = ("segmenter", "segmenter_options", "proposer", "features")
 
 
 def columns_of(features: str) -> list[str]:
@@ -25,7 +23,7 @@ def choose_model(preset: str | None, file: Place | None, settings: Mapping[str, 
     if file is None and name == "paper":
         raise GraphmodError("the paper preset ships no model; make one with `graphmod train` and pass --model")
     model = load_model(shipped_model(name) if file is None else place(file))
-    own = {key: model.card.settings.get(key) for key in MODEL_SETTINGS}
+    own = {key: model.card.settings.get(key) for key in NODE_SETTINGS}
     if settings.get("segmenter") not in (None, own["segmenter"]):
         own["segmenter_options"] = {}
     elif "segmenter" not in settings and own["segmenter"] not in BUILT_IN:  # A file must not choose code to import.

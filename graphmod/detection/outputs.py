@@ -19,8 +19,17 @@ from graphmod.store.workspace import Workspace
 from graphmod.video.frames import ImageFrames
 
 FILES = {"overlay": "overlay.mp4", "mot": "tracks.txt", "coco": "tracks.json", "summary": "summary.html"}
+OUTPUTS = ("masks", *FILES, "clips")
 _THUMBNAILS = 120
 _COLOURS = ((0, 200, 150), (255, 170, 0), (80, 150, 255), (255, 90, 140), (170, 120, 255), (150, 220, 40))
+
+
+def wanted_outputs(named: Collection[str] | None, has_folder: bool) -> set[str]:
+    wanted = set(["masks"] * has_folder if named is None else [named] if isinstance(named, str) else named)
+    if wanted - set(OUTPUTS) or (wanted and not has_folder):
+        known = ", ".join(OUTPUTS)
+        raise GraphmodError(f"outputs = {sorted(wanted)}: these need an output folder, and are among {known}")
+    return wanted
 
 
 def clock(seconds: float) -> str:

@@ -10,10 +10,8 @@ import numpy as np
 
 from graphmod.detection.controls import Controls
 from graphmod.errors import import_extra
-from graphmod.evaluate.regions import draw_mask
-from graphmod.features.invariant import REMAINDER, UNNAMED
 from graphmod.graph.tracks import Tracker
-from graphmod.instances import Instance
+from graphmod.instances import REMAINDER, UNNAMED, Instance, draw_mask
 from graphmod.store.files import read_table
 from graphmod.store.nodes import INSTANCE_COLUMNS, by_frame
 from graphmod.store.schemas import to_matrix

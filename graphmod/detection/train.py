@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from graphmod.config import Config, resolve
+from graphmod.config import NODE_SETTINGS, Config, resolve
 from graphmod.detection.classify import with_answers
-from graphmod.detection.models import MODEL_SETTINGS, columns_of, workspace_model
+from graphmod.detection.models import columns_of, workspace_model
 from graphmod.errors import GraphmodError
 from graphmod.learn.fitting import Lesson, fit_network
 from graphmod.learn.model import Card, Model, load_model
@@ -33,7 +33,7 @@ def lessons_of(workspace: Workspace) -> dict[str, Lesson]:
 
 
 def _made_by(config: Config) -> dict[str, Any]:
-    return config.model_dump(mode="json", include=set(MODEL_SETTINGS))
+    return config.model_dump(mode="json", include=set(NODE_SETTINGS))
 
 
 def fit_model(lessons: Sequence[tuple[str, Lesson]], config: Config) -> Model:

@@ -1,13 +1,12 @@
 """Score a folder of masks against a dataset's truth."""
 
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from graphmod.errors import GraphmodError
 from graphmod.evaluate.metrics import Counts, summarise
 from graphmod.places import Place, place
-from graphmod.runner import cores
+from graphmod.runner import in_threads
 from graphmod.video.dataset import Video, find_videos
 from graphmod.video.images import check_size, numbered_images, read_levels
 from graphmod.video.names import folder_of
@@ -24,8 +23,7 @@ def evaluate_masks(dataset: Place, masks: Place) -> dict[str, Any]:
     if not root.is_dir():
         raise GraphmodError(f"{root}: no such folder")
     names = [video.name for video in videos]
-    with ThreadPoolExecutor(cores()) as pool:
-        counts = list(pool.map(_count, videos, [folder_of(root, name, names) for name in names]))
+    counts = in_threads(lambda video: _count(video, folder_of(root, video.name, names)), videos)
     return summarise(
         (video.name, video.category, total) for video, total in zip(videos, counts, strict=True) if any(total)
     )

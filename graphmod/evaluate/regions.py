@@ -1,10 +1,10 @@
-"""From node scores to pixels, and to exact pixel counts without drawing a mask.
+"""From node scores to exact pixel counts, without drawing a mask.
 
 A region is the set of pixels covered by the same nodes. All its pixels are moving or static together, so a
 solve's counts are a sparse product with each region's moving and static pixels.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,14 +13,6 @@ import scipy.sparse as sp
 from graphmod.evaluate.metrics import Counts
 from graphmod.instances import Instance
 from graphmod.video.truth import MOVING, scored
-
-
-def draw_mask(moving: Iterable[Instance], size: tuple[int, int]) -> np.ndarray:
-    """A frame's uint8 mask: 255 on the union of the moving instances."""
-    mask = np.zeros(size, bool)
-    for instance in moving:
-        mask[instance.window] |= instance.mask
-    return mask.view(np.uint8) * np.uint8(255)
 
 
 def frame_regions(instances: Sequence[Instance], levels: np.ndarray) -> list[tuple[tuple[int, ...], int, int]]:

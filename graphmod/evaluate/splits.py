@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from graphmod.config import read_yaml
-from graphmod.errors import GraphmodError, reading
+from graphmod.errors import GraphmodError, read_small, reading
 from graphmod.evaluate.cdnet import FOLD_OF
 from graphmod.video.names import best_matches
 
@@ -75,7 +75,7 @@ def _find(path: Path, names: Any, present: Sequence[str]) -> set[str]:
 def _table(path: Path) -> dict[str, dict[str, list[str]]]:
     """Rows of split, video and optionally role, under a header that names them."""
     with reading(path, "the splits", csv.Error):
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
+        lines = read_small(path, "the splits").decode("utf-8-sig").splitlines()
         for at, line in enumerate(lines):
             for separator in ",;\t|":
                 header = [cell.strip().lower() for cell in next(csv.reader([line], delimiter=separator), [])]

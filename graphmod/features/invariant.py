@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 
 from graphmod.features.clip import Motion
-from graphmod.instances import Instance
+from graphmod.instances import REMAINDER, UNNAMED, Instance
 from graphmod.video.frames import Size
 
 _EVIDENCE = (
@@ -23,8 +23,6 @@ NAMES = (
     *("unnamed", "remainder"),
 )
 """The columns. A ring is the band just outside the mask."""
-UNNAMED, REMAINDER = "object", "remainder"
-"""The classes of an object that only its motion revealed, and of what objects leave of a motion blob."""
 MOVERS = {
     *("person", "bicycle", "car", "motorcycle", "airplane", "bus", "train", "truck", "boat"),
     *("bird", "cat", "dog", "horse", "sheep", "cow", "elephant", "bear", "zebra", "giraffe"),

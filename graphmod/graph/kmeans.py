@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphmod.graph.nearest import nearest
-from graphmod.runner import in_threads, spans
+from graphmod.runner import in_threads, slices
 
 _COMPARED = 2048
 """Most centres that one point is compared with."""
@@ -24,11 +24,11 @@ def k_means(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndar
 def nearest_centres(points: np.ndarray, centres: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Each point's `count` nearest centres, and how far they are."""
     if len(centres) <= _COMPARED or len(points) <= _COMPARED:
-        parts = [(np.arange(rows.start, rows.stop), np.arange(len(centres))) for rows in spans(len(points), 4096)]
+        parts = [(np.arange(rows.start, rows.stop), np.arange(len(centres))) for rows in slices(len(points), 4096)]
     else:  # Only the centres around a point's region are compared with it.
         regions = k_means(centres, len(centres) // 32, np.random.default_rng(0))
         inside = members(nearest_centres(points, regions, 1)[0], len(regions))
-        around = [some for rows in spans(len(regions), _COMPARED) for some in _around(regions[rows], centres)]
+        around = [some for rows in slices(len(regions), _COMPARED) for some in _around(regions[rows], centres)]
         parts = [(rows, chosen) for rows, chosen in zip(inside, around, strict=True) if len(rows)]
     near, apart = np.empty((len(points), count), np.int32), np.empty((len(points), count), np.float32)
 

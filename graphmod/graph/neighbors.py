@@ -9,7 +9,7 @@ from graphmod.errors import import_extra
 from graphmod.graph.cells import Plan, SearchShard
 from graphmod.graph.nearest import nearest
 from graphmod.graph.refine import refine
-from graphmod.runner import InProcess, Runner, in_threads, spans
+from graphmod.runner import InProcess, Runner, in_threads, slices
 from graphmod.store.spilled import Matrix, Spilled
 
 EXACT_ROWS = 8192
@@ -69,7 +69,7 @@ def nearest_neighbors(
 
 def _distinct(points: Matrix) -> tuple[np.ndarray, np.ndarray]:
     """The first of each group of equal rows, and every row's group."""
-    parts = in_threads(lambda rows: _hash_rows(points[rows].view(np.uint32)), spans(len(points), 4096))
+    parts = in_threads(lambda rows: _hash_rows(points[rows].view(np.uint32)), slices(len(points), 4096))
     if not all(sound for _, sound in parts):
         raise ValueError("features hold NaN, infinity or numbers past 1e15, whose squares float32 cannot sum")
     hashes = np.concatenate([hashes for hashes, _ in parts])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphmod.graph.nearest import Sketch, nearest, product
-from graphmod.runner import in_threads, spans
+from graphmod.runner import in_threads, slices
 from graphmod.store.spilled import Matrix
 
 _PROBES, _WIDTHS, _KEPT = 160, (32, 64, 128, 192), 0.996
@@ -39,7 +39,7 @@ class Probes:
             found, apart = nearest(both, np.arange(own, len(both)), np.arange(own), k + 1, device)
             return rows[part][found], apart
 
-        found, apart = map(np.hstack, zip(*in_threads(look, spans(len(rows), 2048)), strict=True))
+        found, apart = map(np.hstack, zip(*in_threads(look, slices(len(rows), 2048)), strict=True))
         apart[found == asked[:, None]] = np.inf
         return cls(projected, table.shape[1], asked, np.take_along_axis(found, np.argpartition(apart, k)[:, :k], 1))
 

@@ -5,7 +5,7 @@ from numba import njit
 
 from graphmod.graph.cells import Cell, Plan
 from graphmod.graph.nearest import measure, merge
-from graphmod.runner import in_threads, spans
+from graphmod.runner import in_threads, slices
 
 _FOLLOWED = 30
 """Most neighbours of a row whose own neighbours are tried."""
@@ -23,7 +23,7 @@ def refine(plan: Plan, found: np.ndarray, distances: np.ndarray) -> None:
         for cell in cells:
             _widen(points, plan.sketch.points if plan.sketch else points, *cell, marks, before, found, distances)
 
-    in_threads(widen, [cells[some] for cells in plan.groups for some in spans(len(cells), 32)])
+    in_threads(widen, [cells[some] for cells in plan.groups for some in slices(len(cells), 32)])
 
 
 @njit(cache=True, nogil=True)

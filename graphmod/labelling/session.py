@@ -22,7 +22,7 @@ WINDOW = 32
 """Frames that the page fetches at once."""
 
 
-class Clip:
+class OpenVideo:
     """One video of a session."""
 
     def __init__(self, workspace: Workspace, record: VideoRecord, survey: Survey, model: Model) -> None:
@@ -46,7 +46,7 @@ class Session:
         if not records:
             raise GraphmodError(f"{workspace.paths.root}: its videos have moved or changed; run `detect` on them again")
         self.answers = read_answers(self._paths)
-        self.clips = [Clip(workspace, record, surveys[record.name], model) for record in records]
+        self.clips = [OpenVideo(workspace, record, surveys[record.name], model) for record in records]
         self._matched = [answered_nodes(self._paths, clip.record, self.answers) for clip in self.clips]
         for clip, matched in zip(self.clips, self._matched, strict=True):
             clip.solve(self.answers, matched)

@@ -17,10 +17,10 @@ from torch.nn import functional as F
 from graphmod.config import GcnConfig
 from graphmod.device import fast_dtype
 from graphmod.errors import GraphmodError
-from graphmod.learn.field import Field
 from graphmod.learn.layers import Layers, Weights
 from graphmod.learn.propagation import operator, pick_backend, shared_tensor
-from graphmod.runner import spans
+from graphmod.learn.reach import Reach
+from graphmod.runner import slices
 from graphmod.store.spilled import HELD_BYTES
 
 
@@ -58,7 +58,7 @@ class Gcn:
             source = shared_tensor(self.inputs)
             halved = self.inputs.nbytes > HELD_BYTES and max(self.inputs.max(), -self.inputs.min()) < 1e4
             self.inputs = np.empty(features.shape, np.float16 if halved else np.float32)  # Millions of nodes must fit.
-            for rows in spans(len(features), 2048):
+            for rows in slices(len(features), 2048):
                 shared_tensor(self.inputs)[rows] = operator(self.adjacency[rows], source.device)(source)
 
     def fit(self, train: np.ndarray, validation: np.ndarray, seeds: Sequence[int], device: torch.device) -> Fit:
@@ -109,8 +109,8 @@ class Gcn:
     def _layers(self, taught: Sequence[np.ndarray], watched: np.ndarray, device: torch.device) -> Layers:
         config = self.config
         hops, backend = config.layers - (not config.input_dropout), pick_backend(config.backend, device)
-        field = Field(self.adjacency, hops, taught, watched, device, backend)
-        return Layers(self.inputs, field, config, device, fast_dtype(device) if taught else torch.float32)
+        reach = Reach(self.adjacency, hops, taught, watched, device, backend)
+        return Layers(self.inputs, reach, config, device, fast_dtype(device) if taught else torch.float32)
 
 
 def _glorot(rngs: Sequence[np.random.Generator], inputs: int, outputs: int) -> torch.Tensor:

@@ -41,7 +41,7 @@ def operator(matrix: sp.csr_array, device: torch.device, backend: str = "torch")
     )
     if backend == "dgl":
         os.environ["DGLBACKEND"] = "pytorch"  # Otherwise DGL writes a config file into the user's home.
-        dgl = import_extra("dgl", "dgl")
+        dgl = import_extra("dgl", "dgl", ", which needs Python 3.11 on x86-64 Linux")
         edges = ("csc", (starts, columns, torch.arange(matrix.nnz, dtype=starts.dtype)))
         block = dgl.create_block(edges, num_src_nodes=matrix.shape[1], num_dst_nodes=matrix.shape[0])
         return lambda dense: dgl.ops.u_mul_e_sum(block, dense, values[:, None])

@@ -10,7 +10,7 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from graphmod.runner import in_threads, spans
+from graphmod.runner import in_threads, slices
 
 T = TypeVar("T")
 _BLOCK = 16384
@@ -27,7 +27,7 @@ def multiply(matrix: sp.csr_array, dense: np.ndarray) -> np.ndarray:
 
 def over_rows(work: Callable[[tuple[int, int]], T], count: int) -> list[T]:
     """`work((first, last))` over blocks of `count` rows. The blocks, and so any sums, ignore the cores."""
-    return in_threads(work, [(rows.start, rows.stop) for rows in spans(count, _BLOCK)])
+    return in_threads(work, [(rows.start, rows.stop) for rows in slices(count, _BLOCK)])
 
 
 @intrinsic(prefer_literal=True)

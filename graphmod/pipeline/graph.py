@@ -13,7 +13,7 @@ from graphmod.features.sets import WIDTHS
 from graphmod.graph.build import Followed, joined, standardise
 from graphmod.graph.neighbors import nearest_neighbors
 from graphmod.places import is_remote
-from graphmod.runner import Runner, cores, in_threads, spans
+from graphmod.runner import Runner, cores, in_threads, slices
 from graphmod.store.files import is_whole, read_table, write_table
 from graphmod.store.fingerprint import fingerprint
 from graphmod.store.nodes import Nodes, count_nodes, read_columns, read_features, read_nodes
@@ -54,7 +54,7 @@ def load_vectors(workspace: Workspace, videos: Sequence[VideoRecord]) -> tuple[M
         return standardise(np.concatenate([video.vectors for video in tracks])), tracks
     paths, width = workspace.paths, WIDTHS["paper"]
     chunks = [(video.name, chunk) for video in videos for chunk in video.chunks]
-    batches = (chunks[some] for some in spans(len(chunks), 8 * cores()))
+    batches = (chunks[some] for some in slices(len(chunks), 8 * cores()))
     parts = (part for batch in batches for part in in_threads(lambda at: read_features(paths, *at, width), batch))
     shape = sum(count_nodes(paths, video) for video in videos), width
     return stacked(parts, shape, None if is_remote(paths.root) else paths.root), []

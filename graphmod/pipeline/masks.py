@@ -10,13 +10,13 @@ import cv2
 import numpy as np
 
 from graphmod.errors import GraphmodError
-from graphmod.evaluate.regions import draw_mask
+from graphmod.instances import draw_mask
 from graphmod.present.progress import progress
 from graphmod.runner import Runner
 from graphmod.store.answers import read_answers
-from graphmod.store.files import count_rows, read_table, write_bytes
+from graphmod.store.files import read_table, write_bytes
 from graphmod.store.fingerprint import fingerprint
-from graphmod.store.nodes import INSTANCE_COLUMNS, by_frame, read_scores
+from graphmod.store.nodes import INSTANCE_COLUMNS, by_frame, chunk_edges, read_scores
 from graphmod.store.workspace import Chunk, Layout, Workspace
 
 _MASK_NAME = re.compile(r"bin\d{6,}\.png")
@@ -68,8 +68,7 @@ def write_masks(workspace: Workspace, key: str, runner: Runner) -> None:
         clear_masks(workspace, [video.name for video in videos])
         tasks = []
         for video in videos:
-            ends = np.cumsum([count_rows(paths.table("nodes", video.name, chunk)) for chunk in video.chunks])
-            moving = np.split(scores[video.name] > 0, ends[:-1])
+            moving = np.split(scores[video.name] > 0, chunk_edges(paths, video)[1:-1])
             tasks += [(video.name, video.size, *pair) for pair in zip(video.chunks, moving, strict=True)]
         with progress("Masks", sum(video.frames for video in videos)) as advance:
             for count in runner.map(MaskJob(paths), tasks):

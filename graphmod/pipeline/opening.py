@@ -7,7 +7,7 @@ from typing import Any
 import platformdirs
 
 from graphmod.cluster.runner import RayRunner
-from graphmod.config import merge, resolve
+from graphmod.config import NODE_SETTINGS, merge, resolve
 from graphmod.errors import GraphmodError
 from graphmod.places import Place, Places, absolute, is_remote, place, places
 from graphmod.runner import InProcess, Runner
@@ -15,7 +15,6 @@ from graphmod.store.workspace import Workspace
 
 OFF = "off"
 """The Ray address that means "work in this process"."""
-_NODE_SETTINGS = ("segmenter", "segmenter_options", "proposer", "features", "scenes")
 
 
 @contextmanager
@@ -32,7 +31,7 @@ def opened(
         manifest = workspace.manifest
         if datasets is None:
             before, manifest.settings = workspace.config, merge(manifest.settings, given)
-            for name in _NODE_SETTINGS:
+            for name in (*NODE_SETTINGS, "scenes"):
                 if getattr(before, name) != getattr(workspace.config, name):
                     raise GraphmodError(f"setting {name}: changes the nodes, so give it to `graphmod run` or `nodes`")
         else:

@@ -7,7 +7,7 @@ from typing import IO, Any
 import numpy as np
 from pycocotools import mask as coco
 
-from graphmod.features.invariant import UNNAMED
+from graphmod.instances import UNNAMED
 
 
 def write_mot(file: IO[bytes], frames: Iterable[Any]) -> None:

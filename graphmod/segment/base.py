@@ -78,6 +78,11 @@ def sources(config: Config) -> list[object]:
     return [config.segmenter, config.segmenter_options, files, proposer]
 
 
+def check_count(where: object, count: int) -> None:
+    if count > MAX_INSTANCES:
+        raise GraphmodError(f"{where}: {count:,} instances are above the limit of {MAX_INSTANCES:,} a frame")
+
+
 def checked(segmenter: Segmenter, clip: Clip, roi: np.ndarray | None) -> Iterator[list[Instance]]:
     """The segmenter's instances for each frame, without empty ones and those wholly outside the ROI."""
     frames, (height, width) = iter(segmenter.segment(clip)), clip.size
@@ -86,8 +91,7 @@ def checked(segmenter: Segmenter, clip: Clip, roi: np.ndarray | None) -> Iterato
         if instances is None:
             raise GraphmodError(f"{where} gave nothing; it must give a list for every frame, even an empty one")
         kept = [instance for instance in instances if instance.mask.any()]
-        if len(kept) > MAX_INSTANCES:
-            raise GraphmodError(f"{where} gave {len(kept)} instances, above the limit of {MAX_INSTANCES} a frame")
+        check_count(where, len(kept))
         for instance in kept:
             left, top, right, bottom = instance.box
             if min(left, top) < 0 or right > width or bottom > height:

@@ -12,6 +12,7 @@ from pycocotools import mask as coco
 from graphmod.errors import GraphmodError, InputError, reading
 from graphmod.features.clip import Clip
 from graphmod.instances import Instance
+from graphmod.segment.base import check_count
 from graphmod.video.images import check_size, file_number
 from graphmod.video.names import best_matches
 
@@ -68,6 +69,7 @@ class CocoInstances:
             file, image, annotations = self._videos[clip.name].get(clip.frames.number(index), (self._path, {}, []))
             where = f"{file}, image {image.get('file_name')}"
             with reading(where, "its annotations", *_MALFORMED):
+                check_count(where, len(annotations))
                 check_size(where, (image.get("height", clip.size[0]), image.get("width", clip.size[1])), clip.size)
                 masks = (_decode(where, one["segmentation"], clip.size) for one in annotations)
                 found = [
@@ -88,7 +90,11 @@ def _decode(where: str, segmentation: Any, size: tuple[int, int]) -> np.ndarray:
         return coco.decode(coco.merge(coco.frPyObjects(drawn, *size))) if drawn else np.zeros(size, bool)
     check_size(where, tuple(segmentation["size"]), size)
     if isinstance(counts := segmentation["counts"], list):
-        if min(counts) < 0 or sum(counts) != size[0] * size[1]:
-            raise ValueError("RLE counts do not add up to the frame")
-        segmentation = coco.frPyObjects(segmentation, *size)
-    return coco.decode(segmentation)
+        if min(counts) >= 0 and sum(counts) == size[0] * size[1]:
+            return coco.decode(coco.frPyObjects(segmentation, *size))
+    else:
+        try:  # It refuses counts that run over, but leaves stray memory in the mask where they fall short.
+            coco.decode({"size": [size[0] * size[1] - 1, 1], "counts": counts})
+        except ValueError:
+            return coco.decode(segmentation)
+    raise ValueError("RLE counts do not add up to the frame")

@@ -9,6 +9,7 @@ from scipy import ndimage
 from graphmod.errors import InputError
 from graphmod.features.clip import Clip
 from graphmod.instances import Instance
+from graphmod.segment.base import check_count
 from graphmod.video.images import check_size, numbered_images, read_image
 from graphmod.video.names import folder_of
 
@@ -35,7 +36,8 @@ def _instances(path: Path, size: tuple[int, int]) -> list[Instance]:
     ids = read_image(path, indices=True)
     check_size(path, ids.shape, size)
     ids = ids @ np.array([1 << 16, 1 << 8, 1]) if ids.ndim == 3 else ids
-    numbered = np.searchsorted(np.union1d(ids, 0), ids)
+    check_count(path, len(values := np.union1d(ids, 0)) - 1)
+    numbered = np.searchsorted(values, ids)
     return [
         Instance.from_mask(numbered[window] == number, origin=(window[1].start, window[0].start))
         for number, window in enumerate(ndimage.find_objects(numbered), 1)

@@ -10,8 +10,7 @@ from graphmod.device import pick_device
 from graphmod.errors import GraphmodError
 from graphmod.features.clip import Clip
 from graphmod.features.cues import working_size
-from graphmod.features.invariant import REMAINDER, UNNAMED
-from graphmod.instances import Instance, components
+from graphmod.instances import REMAINDER, UNNAMED, Instance, components
 from graphmod.segment.carrying import Flows, blend, doubt
 from graphmod.segment.cutting import Cut, cut, prompts
 from graphmod.segment.motion import blobs

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -60,8 +60,13 @@ def by_frame(table: pa.Table, indices: range) -> Iterable[tuple[slice, list[Inst
         yield slice(start, stop), [Instance.from_row(row) for row in rows[start - edges[0] : stop - edges[0]]]
 
 
+def chunk_edges(paths: Layout, video: VideoRecord) -> list[int]:
+    """The first of a video's nodes in each chunk, and last how many it has."""
+    return list(accumulate((count_rows(paths.table("nodes", video.name, chunk)) for chunk in video.chunks), initial=0))
+
+
 def count_nodes(paths: Layout, video: VideoRecord) -> int:
-    return sum(count_rows(paths.table("nodes", video.name, chunk)) for chunk in video.chunks)
+    return chunk_edges(paths, video)[-1]
 
 
 def write_scores(paths: Layout, scores: Mapping[str, np.ndarray]) -> None:

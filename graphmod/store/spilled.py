@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from graphmod.errors import GraphmodError
-from graphmod.runner import in_threads, spans
+from graphmod.runner import in_threads, slices
 
 HELD_BYTES = 2 << 30
 """Larger matrices are spilled."""
@@ -39,7 +39,7 @@ class Spilled:
         if isinstance(rows, slice):
             return np.array(np.asarray(self)[rows])
         out = np.empty((len(rows), self.shape[1]), np.float32)
-        in_threads(lambda part: np.asarray(self).take(rows[part], 0, out[part], "clip"), spans(len(rows), 4096))
+        in_threads(lambda part: np.asarray(self).take(rows[part], 0, out[part], "clip"), slices(len(rows), 4096))
         return out
 
 

@@ -127,7 +127,7 @@ class Workspace:
         return resolve(self.manifest.settings)
 
     def save(self) -> None:
-        write_bytes(self.paths.manifest_file, self.manifest.model_dump_json(indent=1).encode(), durable=True)
+        write_bytes(self.paths.manifest_file, json.dumps(self.manifest.model_dump(), indent=1).encode(), durable=True)
 
     def is_current(self, stage: str, key: str) -> bool:
         return stage in self.manifest.stages and self.manifest.stages[stage].key == key

@@ -1,5 +1,6 @@
 """Find the videos under a folder, whatever its layout."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +9,8 @@ import numpy as np
 
 from graphmod.errors import GraphmodError, InputError, reading
 from graphmod.places import absolute
-from graphmod.video.frames import VIDEO_SUFFIXES, FileFrames, Frames, ImageFrames, Timeline
+from graphmod.video.files import VIDEO_SUFFIXES, FileFrames
+from graphmod.video.frames import Frames, ImageFrames, Timeline
 from graphmod.video.images import IMAGE_SUFFIXES, entries, file_number, list_images
 from graphmod.video.truth import ImageTruth, MatTruth, Truth
 
@@ -112,10 +114,13 @@ def _frames(folder: Path) -> ImageFrames | None:
 
 def _identify(path: Path, root: Path) -> tuple[str, str]:
     """A video's name and category: its path under the dataset, and that path's first folder or the dataset."""
-    if path == root:
-        return path.name, path.parent.name
-    parts = path.relative_to(root).parts
-    return "/".join(parts), parts[0] if len(parts) > 1 else root.name
+    parts, above = ((path.name,), path.parent) if path == root else (path.relative_to(root).parts, root)
+    return _storable("/".join(parts)), _storable(parts[0] if len(parts) > 1 else above.name)
+
+
+def _storable(name: str) -> str:
+    """Archives from other systems hold file names that are not UTF-8, which tables and pages must be."""
+    return os.fsencode(name).decode(errors="replace")
 
 
 def _file_video(path: Path, root: Path) -> Video:

@@ -1,27 +1,16 @@
 """Sources of frames. Every frame is upright uint8 RGB of shape (height, width, 3), and frames stream."""
 
-import re
-from array import array
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Protocol
 
-import av
 import cv2
 import numpy as np
-from av.video.reformatter import VideoReformatter
 
-from graphmod.errors import InputError, reading
-from graphmod.video.images import check_pixels, check_size, file_number, read_image
+from graphmod.video.images import check_sequence, check_size, file_number, read_image
 
-VIDEO_SUFFIXES = {
-    *(".3gp", ".asf", ".avi", ".dav", ".flv", ".gif", ".h264", ".h265", ".hevc", ".m2ts", ".m4v", ".mjpeg", ".mjpg"),
-    *(".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m"),
-}
 Size = tuple[int, int]
 """Height and width in pixels."""
 
@@ -111,11 +100,7 @@ class ImageFrames:
         return index + 1 if number is None else number
 
     def scan(self) -> Timeline:
-        kinds: dict[int, tuple[str, str]] = {}
-        for index, name in enumerate(self.names):
-            kind = re.sub(r"[0-9]+", "", name.lower())
-            if (first := kinds.setdefault(self.number(index), (kind, name)))[0] != kind:
-                raise InputError(f"{self.folder / name}: has the number of {first[1]}; keep one sequence in a folder")
+        check_sequence(self.folder, self.names)
         height, width = read_image(self.folder / self.names[0]).shape[:2]
         return Timeline(len(self.names), (height, width))
 
@@ -129,101 +114,3 @@ class ImageFrames:
     @cached_property
     def _levels(self) -> Levels:
         return Levels.of([read_image(self.folder / name) for name in self.names[:: max(1, len(self.names) // 8)]])
-
-
-@dataclass(frozen=True)
-class FileFrames:
-    """A video file, decoded by FFmpeg."""
-
-    path: Path
-
-    def sources(self) -> list[object]:
-        return [self.path]
-
-    def number(self, index: int) -> int:
-        return index + 1
-
-    def scan(self) -> Timeline:
-        stamps, size, unit, end = array("q"), (0, 0), 0.0, 0
-        for frame in self._decode():
-            if not stamps:
-                check_pixels(self.path, frame.height, frame.width)
-                size = (frame.width, frame.height) if round(frame.rotation / 90) % 2 else (frame.height, frame.width)
-                unit = float(frame.time_base or 0)
-            stamps.append(frame.pts or 0)
-            end = max(end, stamps[-1] + (frame.duration or 0)) if stamps[-1] else end
-        if not stamps:
-            raise InputError(f"{self.path}: holds no frames")
-        with self._open() as (container, stream):
-            step = float(1 / stream.guessed_rate) if stream.guessed_rate else 0.0
-            length = _stated_length(container, stream)
-        if end and length > end * unit + max(0.25, 3 * step):
-            raise InputError(f"{self.path}: cannot read the video: it ends at {end * unit:.2f} s of {length:.2f} s")
-        if len(stamps) > 1 and unit and all(a < b for a, b in pairwise(stamps)):
-            return Timeline(len(stamps), size, stamps, unit)
-        return Timeline(len(stamps), size, tick=step)
-
-    def estimate(self) -> float:
-        """Roughly how many frames the header promises."""
-        with self._open() as (container, stream):
-            return stream.frames or (container.duration or 0) / av.time_base * float(stream.guessed_rate or 25)
-
-    def read(self, timeline: Timeline, indices: Sequence[int], size: Size | None = None) -> Iterator[np.ndarray]:
-        if not indices:
-            return
-        frames, position = self._from(timeline, indices[0]), indices[0]
-        scaler = VideoReformatter()
-        for index in indices:
-            frame = next(islice(frames, index - position, None), None)
-            if frame is None:
-                raise InputError(f"{self.path}: ended before frame {index + 1}; did it change during the run?")
-            position = index + 1
-            turns = round(frame.rotation / 90)
-            height, width = (size or timeline.size)[:: -1 if turns % 2 else 1]
-            pixels = scaler.reformat(frame, width, height, "rgb24", interpolation="AREA").to_ndarray()
-            yield np.ascontiguousarray(np.rot90(pixels, turns))
-
-    def _from(self, timeline: Timeline, start: int) -> Iterator[av.VideoFrame]:
-        """Frames from `start` on. A seek is trusted only if it passes a key frame and meets the scanned stamp."""
-        if start and len(timeline.stamps):
-            wanted, keyed = timeline.stamps[start], False
-            frames = self._decode(seek=int(wanted))
-            with suppress(InputError):
-                for frame in frames:
-                    keyed |= frame.key_frame
-                    if frame.pts is None or frame.pts >= wanted:
-                        if keyed and frame.pts == wanted:
-                            return chain([frame], frames)
-                        break
-        return islice(self._decode(), start, None)
-
-    @contextmanager
-    def _open(self) -> Iterator[tuple[av.container.InputContainer, av.VideoStream]]:
-        # Playlists can name URLs and other files; an open file object with no protocols keeps FFmpeg to this one.
-        with (
-            reading(self.path, "the video", av.FFmpegError),
-            self.path.open("rb") as file,
-            av.open(file, "r", options={"protocol_whitelist": "none"}) as container,
-        ):
-            if not container.streams.video:
-                raise InputError(f"{self.path}: has no video stream")
-            yield container, container.streams.video[0]
-
-    def _decode(self, seek: int | None = None) -> Iterator[av.VideoFrame]:
-        with self._open() as (container, stream):
-            if seek is not None:
-                container.seek(seek, stream=stream)
-            for packet in container.demux(stream):
-                if packet.is_corrupt:
-                    raise InputError(f"{self.path}: cannot read the video: it is damaged or cut short")
-                yield from packet.decode()
-
-
-def _stated_length(container: av.container.InputContainer, stream: av.VideoStream) -> float:
-    """The second at which the stream should end, in formats that record it, or 0. FFmpeg ends quietly at a cut."""
-    if stated := re.fullmatch(r"(\d+):(\d+):([\d.]+)", stream.metadata.get("DURATION", "")):
-        return float(np.dot([float(part) for part in stated.groups()], (3600, 60, 1)))
-    units = (
-        stream.frames if container.format.name == "avi" else stream.duration if "mp4" in container.format.name else 0
-    )
-    return float((units or 0) * (stream.time_base or 0))

@@ -1,6 +1,8 @@
 """Single image files, and how a folder of them is ordered."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,6 +55,20 @@ def numbered_images(folder: Path) -> dict[int, Path]:
     return found
 
 
+def check_sequence(folder: Path, names: Sequence[str]) -> None:
+    """Refuse a folder whose numbered images are not one run of frames, such as one with a copy or a screenshot."""
+    stems = [name.lower().rpartition(".")[0] for name in names]
+    patterns = [re.sub(r"[0-9]+", "0", stem) for stem in stems]
+    ((usual, count),) = Counter(patterns).most_common(1)
+    seen: dict[object, str] = {}
+    for name, stem, pattern in zip(names, stems, patterns, strict=True):
+        if pattern != usual and 2 * count > len(names):
+            like = names[patterns.index(usual)]
+            raise InputError(f"{folder / name}: is not named like {like}; keep one sequence in a folder")
+        if (first := seen.setdefault(tuple(map(int, re.findall(r"[0-9]+", stem))), name)) != name:
+            raise InputError(f"{folder / name}: has the number of {first}; keep one sequence in a folder")
+
+
 def check_pixels(source: object, height: int, width: int) -> None:
     if height * width > MAX_PIXELS:
         raise InputError(f"{source}: is {width}x{height}, above the limit of {MAX_PIXELS:,} pixels a frame")
@@ -65,7 +81,7 @@ def check_size(source: object, found: tuple[int, ...], expected: tuple[int, ...]
 
 def read_image(path: Path, indices: bool = False) -> np.ndarray:
     """The upright pixels: (height, width) for grey of any depth, else uint8 RGB. A palette is looked up
-    unless `indices` are wanted.
+    unless `indices` are wanted. What is transparent is black.
     """
     with (
         reading(path, "the image", SyntaxError, Image.DecompressionBombError),
@@ -76,7 +92,12 @@ def read_image(path: Path, indices: bool = False) -> np.ndarray:
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode in ("L", "RGB", "F") or image.mode.startswith("I") or (indices and image.mode == "P"):
             return np.asarray(image)
-        return np.asarray(image.convert("L" if image.mode in ("1", "LA") else "RGB"))
+        mode = "L" if image.mode in ("1", "LA") else "RGB"
+        if image.has_transparency_data:
+            return np.asarray(
+                Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA")).convert(mode)
+            )
+        return np.asarray(image.convert(mode))
 
 
 def read_levels(path: Path) -> np.ndarray:

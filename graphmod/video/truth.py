@@ -11,7 +11,7 @@ from typing import Protocol
 import numpy as np
 import scipy.io
 
-from graphmod.errors import InputError, reading
+from graphmod.errors import InputError, read_small, reading
 from graphmod.video.images import check_size, numbered_images, read_levels
 
 OUTSIDE, UNKNOWN, MOVING = 85, 170, 255
@@ -45,7 +45,8 @@ def read_roi(path: Path | None, size: tuple[int, int]) -> np.ndarray | None:
 def read_temporal_roi(path: Path) -> tuple[int, int]:
     """The first and last scored frame numbers."""
     with reading(path, "the temporal ROI"):
-        numbers = [int(digits) for digits in re.findall(r"[0-9]+", path.read_text(encoding="utf-8-sig"))]
+        text = read_small(path, "the temporal ROI").decode("utf-8-sig")
+        numbers = [int(digits) for digits in re.findall(r"[0-9]+", text)]
     if len(numbers) != 2 or numbers[0] > numbers[1]:
         raise InputError(f"{path}: expected the first and last frame number, as in `470 1700`, found {numbers[:6]}")
     return numbers[0], numbers[1]

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 import torch
 
 from graphmod.learn.propagation import Propagation
-from graphmod.runner import spans
+from graphmod.runner import slices
 
 _ROWS = 2048
 
@@ -24,7 +24,7 @@ class Block:
     """Whether the watched nodes see them."""
 
 
-class Field:
+class Reach:
     """Rectangular parts of the adjacency matrix, one per propagation, that lead from `nodes` to the outputs.
 
     Few labels see few nodes. With trials in rising order of their labels and nodes in order of the first trial that
@@ -54,7 +54,7 @@ class Field:
         self.blocks = [
             Block(slice(start + rows.start, start + rows.stop), first[part[rows.start]], part is parts[0])
             for start, part in zip((0, len(parts[0])), parts, strict=True)
-            for rows in spans(len(part), _ROWS)
+            for rows in slices(len(part), _ROWS)
         ]
         places = _places(nodes, last)
         self.taught = [Propagation(_within(last[own], places, len(nodes)), device, backend) for own in taught]

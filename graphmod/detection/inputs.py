@@ -1,0 +1,65 @@
+"""What `detect` is given, as videos."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from graphmod.config import Config
+from graphmod.detection.results import DetectResult
+from graphmod.errors import GraphmodError, IncompleteError, InputError
+from graphmod.pipeline.opening import OFF
+from graphmod.places import places
+from graphmod.runner import cores
+from graphmod.video.arrays import ArrayFrames
+from graphmod.video.dataset import Video, find_videos
+from graphmod.video.files import FileFrames
+from graphmod.video.frames import Levels
+
+WORTH_RAY = {"motion": 6000}
+"""Frames from which starting Ray pays, by segmenter. For those that run large networks it is 400."""
+
+
+@dataclass(frozen=True)
+class Inputs:
+    videos: list[Video]
+    """Without their truth."""
+    datasets: list[Path] = field(default_factory=list)
+    """The paths that gave them. Frames in memory have none."""
+    failures: dict[str, str] = field(default_factory=dict)
+    """Why each other path gave none."""
+
+    @classmethod
+    def of(cls, given: Any) -> "Inputs":
+        """From paths, or from an array or list of frames."""
+        if not all(isinstance(one, str | PathLike) for one in (given if isinstance(given, list | tuple) else [given])):
+            return cls([_array_video(given)])
+        failures: dict[str, str] = {}
+        if not (videos := find_videos(paths := places(given), failures, truth=False)):
+            raise IncompleteError(failures, DetectResult({}, None)) if failures else GraphmodError("no input was given")
+        return cls(videos, [path for path in paths if str(path) not in failures], failures)
+
+    def address(self, config: Config) -> str:
+        """`local` if there is enough work for Ray."""
+        total = 0.0
+        for frames in (video.frames for video in self.videos if self.datasets):
+            with suppress(InputError):
+                total += frames.estimate() if isinstance(frames, FileFrames) else len(frames.sources())
+        return "local" if cores() > 1 and total > WORTH_RAY.get(config.segmenter, 400) else OFF
+
+
+def is_stream(given: Any) -> bool:
+    return not isinstance(given, PathLike | np.ndarray | Sequence)
+
+
+def _array_video(frames: Any) -> Video:
+    if not len(frames) or (isinstance(frames, np.ndarray) and frames.ndim == 3 and frames.shape[2] == 3):
+        raise GraphmodError(
+            f"frames of shape {np.shape(frames)}: expected (frames, height, width) or (frames, height, width, 3)"
+        )
+    samples = [np.asarray(frames[at]) for at in range(0, len(frames), max(1, len(frames) // 8))]
+    return Video("video", "", ArrayFrames(frames, Levels.of(samples)))
