@@ -12,8 +12,8 @@ from benchmarks.common import Options
 from graphmod.graph.weights import gaussian_graph
 from graphmod.pipeline.graph import load_vectors
 from graphmod.pipeline.sweep import load_sampler
-from graphmod.runner import slices
 from graphmod.store.workspace import Workspace
+from graphmod.threads import slices
 
 VIDEOS, _RUN = 53, 12
 

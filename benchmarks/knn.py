@@ -25,7 +25,7 @@ def _inverted_file(vectors: np.ndarray) -> np.ndarray:
     return index.search(vectors, K + 1)[1]
 
 
-def recalls(vectors: np.ndarray, *answers: np.ndarray) -> list[float]:
+def recalls(vectors: np.ndarray, *answers: np.ndarray | list[np.ndarray]) -> list[float]:
     """On 500 rows: the share of each answer's K nearest that are as near as the true Kth, so that ties are fair."""
     asked = np.random.default_rng(5).choice(len(vectors), 500, replace=False)
     shortlists, shares = faiss.knn(vectors[asked], vectors, 8 * K)[1], []

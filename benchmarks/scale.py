@@ -11,15 +11,19 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 import graphmod
-from benchmarks.common import Options, finish, graphmod_command, measured, table, timed
+from benchmarks.common import Options, agree, finish, graphmod_command, measured, table, timed
 from benchmarks.gcn import stock_gcn
 from benchmarks.inputs import Input, inputs
-from benchmarks.knn import descend
+from benchmarks.knn import descend, recalls
 from benchmarks.spline import scipy_spline
 from graphmod.config import GcnConfig
 from graphmod.evaluate.cdnet import FOLD_OF
+from graphmod.evaluate.protocols import Solve, make_splits
+from graphmod.pipeline.graph import load_vectors, load_weights
+from graphmod.pipeline.sweep import load_sampler
 from graphmod.store.files import read_table, write_table
 from graphmod.store.fingerprint import fingerprint
+from graphmod.store.nodes import read_scores
 from graphmod.store.schemas import NODES, REGIONS, to_lists
 from graphmod.store.workspace import Chunk, VideoRecord, Workspace
 
@@ -68,11 +72,34 @@ def _peer_epoch(given: Input, weights: sp.csr_array) -> float:
     return (long - short) / 5
 
 
+def _graph_recall(work: Path) -> float:
+    """The share of true neighbours that the stored graph joins."""
+    workspace = Workspace(work)
+    vectors = np.asarray(load_vectors(workspace, workspace.manifest.videos)[0])
+    weights = load_weights(workspace, len(vectors))
+    (recall,) = recalls(vectors, np.split(weights.indices, weights.indptr[1:-1]))
+    agree(recall >= 0.95, f"the graph's recall is {recall:.3f}")
+    return recall
+
+
+def _same_spline(work: Path) -> float:
+    """The share of the first test video's nodes that SciPy puts in the class that the sweep stored."""
+    workspace = Workspace(work)
+    videos, results = workspace.manifest.videos, read_table(work / "results.parquet").to_pandas()
+    sampler, row = load_sampler(workspace, videos, workspace.config), results[results.chosen].iloc[0]
+    solve = Solve(make_splits(videos, workspace.config)[0], "spline", float(row.density), int(row.repetition))
+    labels = sampler.training(solve, sampler.validation(solve.split))
+    peer = scipy_spline(load_weights(workspace, len(labels)), labels)[sampler.spans[row.video]]
+    same = float(np.mean((peer > 0) == (read_scores(workspace.paths)[row.video] > 0)))
+    agree(same >= 0.999, f"only {same:.2%} of the spline's classes are SciPy's")
+    return same
+
+
 def _full_size(options: Options, given: Input) -> list[dict]:
     work, splits, weights = options.scratch / "scale", options.scratch / "18-splits.json", given.graph()
     splits.write_text(json.dumps({str(at): list(FOLD_OF)[at::18] for at in range(18)}))
     write_workspace(work, given)
-    descend(given.vectors[::20].copy())
+    descend(given.vectors[::20].copy()), graphmod.nearest_neighbors(given.vectors[::20])
     spline = np.mean([timed(partial(scipy_spline, weights, labels))[1] for labels in given.draws([0.005, 0.06])[0].T])
     peers = [timed(partial(descend, given.vectors))[1], 2120 * spline, _peer_epoch(given, weights)]
     commands = {
@@ -83,12 +110,14 @@ def _full_size(options: Options, given: Input) -> list[dict]:
     rows = []
     for (name, arguments), peer in zip(commands.items(), peers, strict=True):
         seconds, memory = measured(graphmod_command(*arguments))
+        agreement = _graph_recall(work) if name == "graph" else _same_spline(work) if "spline" in name else ""
         if "GCN" in name:
             solves = (
                 read_table(work / "results.parquet").to_pandas().drop_duplicates(["split", "density", "repetition"])
             )
             peer, name = peer * solves.epochs.sum(), f"{name}, {solves.epochs.mean():.0f} epochs each"
         rows.append({"command": name, "seconds": seconds, "GiB": memory, "peer s": peer, "ratio": peer / seconds})
+        rows[-1]["agreement"] = agreement
         table("Commands at full size. The sweeps' peers are extrapolated from two solves and five epochs.", rows[-1:])
     return rows
 
@@ -101,12 +130,13 @@ def _tenfold(options: Options, given: Input) -> list[dict]:
     for copies in (1, 10):
         write_workspace(work, given, copies)
         figures.append([measured(graphmod_command(*arguments)) for arguments in commands.values()])
+    recall = _graph_recall(work)
     shutil.rmtree(work)
     rows = [
         {"command": name, "seconds": one[0], "at 10x": ten[0], "GiB at 10x": ten[1], "growth": ten[0] / one[0]}
         for name, one, ten in zip(commands, *figures, strict=True)
     ]
-    table("Ten times the nodes, with GCNs of 10 epochs", rows)
+    table(f"Ten times the nodes, with GCNs of 10 epochs. The graph's recall is {recall:.3f}.", rows)
     return rows
 
 

@@ -1,10 +1,6 @@
 """How stages hand work to a scheduler without knowing which one it is."""
 
-import os
-import threading
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from typing import Any, Protocol, TypeVar
 
 Item = TypeVar("Item")
@@ -41,26 +37,3 @@ class InProcess:
         for item in items:
             job(item)
             done(item)
-
-
-def cores() -> int:
-    """How many threads this process should use. Ray sets OMP_NUM_THREADS to a worker's share."""
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(allowed, int(os.environ.get("OMP_NUM_THREADS", "").split(",")[0] or allowed))
-
-
-def slices(count: int, size: int) -> list[slice]:
-    """`count` rows in blocks of at most `size`."""
-    return [slice(start, min(count, start + size)) for start in range(0, count, size)]
-
-
-def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`work(item)` for every item, in order, on this process's cores. For work that releases the GIL."""
-    alone = len(items) < 2 or cores() < 2 or threading.current_thread().name.startswith(__name__)
-    return list((map if alone else _pool(os.getpid()).map)(work, items))
-
-
-@cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One per process, since threads do not survive a fork."""
-    return ThreadPoolExecutor(cores(), __name__)

@@ -9,6 +9,7 @@ from PIL import Image
 
 from graphmod import GraphmodError
 from graphmod.present.movie import write_movie
+from graphmod.video import files
 from graphmod.video.dataset import find_videos
 from graphmod.video.files import FileFrames
 from graphmod.video.images import read_levels
@@ -126,6 +127,7 @@ def test_a_chunk_of_a_file_equals_the_same_frames_read_from_the_start(tmp_path, 
 @pytest.mark.parametrize("name", ["a.ts", "a.h264", "a.mp4"])
 def test_files_that_cannot_seek_are_not_decoded_afresh_for_each_chunk(tmp_path, monkeypatch, name):
     source = FileFrames(write_video(tmp_path / name, ramp(400), options={"g": "999", "sc_threshold": "0"}))
+    monkeypatch.setattr(files, "_NEAR_START", 0)
     timeline, decode, decoded = source.scan(), FileFrames._decode, []
     everything = list(source.read(timeline, range(400)))
     monkeypatch.setattr(FileFrames, "_decode", lambda *a, **k: (decoded.append(0) or f for f in decode(*a, **k)))

@@ -12,9 +12,9 @@ import graphmod
 from graphmod.detection.train import fit_model, lessons_of
 from graphmod.features.proposer import proposer_file
 from graphmod.learn.model import Model
-from graphmod.runner import cores
 from graphmod.store.fingerprint import fingerprint
 from graphmod.store.workspace import Workspace
+from graphmod.threads import cores
 from graphmod.video.dataset import Video, find_videos
 from training import proposer
 from training.examples import close_examples, generated_examples, real_examples

@@ -1,7 +1,8 @@
-"""The runner that uses Ray. It starts Ray only once there is work for it."""
+"""The runner that uses Ray. It starts Ray only once there is work for more than one worker."""
 
 import os
 import sys
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import chain, islice
@@ -28,14 +29,17 @@ class RayRunner(ExitStack):
 
     def map(self, job: Callable[[Item], Result], items: Iterable[Item], gpu: bool = False) -> Iterator[Result]:
         items = iter(items)
-        if first := list(islice(items, 1)):
+        first = deque(islice(items, 2))
+        if len(first) == 1 and not (self._connected or self.clustered):
+            yield job(first.pop())
+        elif first:
             from graphmod.cluster.pool import Pool
 
             shape = self._connect(gpu)
             if self._pool is None or self._pool.shape != shape:
                 self._free_workers()
                 self._pool = Pool(shape, self._config, elastic=self._address != "local")
-            yield from self._pool.map(job, chain([first.pop()], items))
+            yield from self._pool.map(job, chain((first.popleft() for _ in range(len(first))), items))
 
     def trials(
         self, job: Callable[[Item], None], items: Sequence[Item], done: Callable[[Item], Any], gpu: bool = False

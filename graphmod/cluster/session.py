@@ -16,8 +16,8 @@ import ray
 from ray._private import ray_constants
 
 from graphmod.errors import GraphmodError
-from graphmod.runner import cores
 from graphmod.store.files import write_bytes
+from graphmod.threads import cores
 
 PRIVATE = {
     "RAY_USAGE_STATS_ENABLED": "0",

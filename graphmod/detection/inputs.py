@@ -14,14 +14,14 @@ from graphmod.detection.results import DetectResult
 from graphmod.errors import GraphmodError, IncompleteError, InputError
 from graphmod.pipeline.opening import OFF
 from graphmod.places import places
-from graphmod.runner import cores
+from graphmod.threads import cores
 from graphmod.video.arrays import ArrayFrames
 from graphmod.video.dataset import Video, find_videos
 from graphmod.video.files import FileFrames
 from graphmod.video.frames import Levels
 
-WORTH_RAY = {"motion": 6000}
-"""Frames from which starting Ray pays, by segmenter. For those that run large networks it is 400."""
+_WORTH_RAY = {"motion": (3, 6000)}
+"""Cores and frames from which starting Ray pays, by segmenter. `motion` keeps two cores busy by itself."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,8 @@ class Inputs:
         for frames in (video.frames for video in self.videos if self.datasets):
             with suppress(InputError):
                 total += frames.estimate() if isinstance(frames, FileFrames) else len(frames.sources())
-        return "local" if cores() > 1 and total > WORTH_RAY.get(config.segmenter, 400) else OFF
+        least_cores, least_frames = _WORTH_RAY.get(config.segmenter, (2, 400))
+        return "local" if cores() >= least_cores and total > least_frames else OFF
 
 
 def is_stream(given: Any) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 from graphmod.errors import GraphmodError
 from graphmod.evaluate.metrics import Counts, summarise
 from graphmod.places import Place, place
-from graphmod.runner import in_threads
+from graphmod.threads import in_threads
 from graphmod.video.dataset import Video, find_videos
 from graphmod.video.images import check_size, numbered_images, read_levels
 from graphmod.video.names import folder_of

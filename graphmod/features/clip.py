@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import cv2
 import numpy as np
@@ -10,7 +10,11 @@ import numpy as np
 from graphmod.features.backdrop import SAMPLES, Backdrop, find_backdrops
 from graphmod.features.cues import CueMaker, Cues, frame_gap, margin, working_size
 from graphmod.features.proposer import propose
+from graphmod.threads import meanwhile
 from graphmod.video.frames import Frames, Size, Timeline
+
+_AHEAD = 4
+"""The proposer works on one frame while the cues of this many are made."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class Clip:
     timeline: Timeline
     backdrops: Callable[[], Sequence[Backdrop]]
     proposer: str = "generated"
-    _motions: dict[int, Motion] = field(default_factory=dict)
+    _motions: dict[int, tuple[Cues, Callable[[], np.ndarray]]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -47,12 +51,14 @@ class Clip:
 
     def motion(self, index: int) -> Motion:
         """The motion evidence of a frame. The latest few are kept, so a segmenter and a feature set share them."""
-        if index not in self._motions:
-            if len(self._motions) > 24:
-                del self._motions[next(iter(self._motions))]
-            cues = self._cues(index)
-            self._motions[index] = Motion(cues, propose(cues.planes, self.proposer))
-        return self._motions[index]
+        for at in range(index, max(index + 1, min(index + _AHEAD, self.indices.stop))):
+            if at not in self._motions:
+                if len(self._motions) > 20 + _AHEAD:
+                    del self._motions[next(iter(self._motions))]
+                cues = self._cues(at)
+                self._motions[at] = cues, meanwhile(partial(propose, cues.planes, self.proposer))
+        cues, odds = self._motions[index]
+        return Motion(cues, odds())
 
     @cached_property
     def _cues(self) -> CueMaker:

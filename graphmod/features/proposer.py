@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from graphmod.errors import GraphmodError
-from graphmod.runner import cores
+from graphmod.threads import cores
 
 WEIGHTS = Path(__file__).parent.parent / "weights"
 SHIPPED = ("generated", "tuned")
@@ -24,13 +24,13 @@ def proposer_file(name: str) -> Path:
 
 
 @cache
-def _session(name: str) -> Any:
+def _session(name: str, threads: int) -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = min(4, cores())
+    options.intra_op_num_threads = threads
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     try:
         return onnxruntime.InferenceSession(proposer_file(name).read_bytes(), options, ["CPUExecutionProvider"])
@@ -40,4 +40,4 @@ def _session(name: str) -> Any:
 
 def propose(planes: np.ndarray, name: str) -> np.ndarray:
     """float32 log-odds (height, width) for one frame's `Cues.planes`."""
-    return _session(name).run(None, {"planes": planes[None]})[0][0]
+    return _session(name, min(4, cores())).run(None, {"planes": planes[None]})[0][0]

@@ -13,8 +13,8 @@ import numpy as np
 from graphmod.graph.kmeans import k_means, members, nearest_centres
 from graphmod.graph.nearest import Sketch, nearest
 from graphmod.graph.probes import Probes
-from graphmod.runner import in_threads
 from graphmod.store.spilled import Matrix
+from graphmod.threads import in_threads
 
 RECALL = 0.975
 _CELL, _SHARD, _DIMENSIONS, _MOST_OFFERS, _CHEAP_OFFERS = 224, 32768, 32, 48, 7

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphmod.graph.nearest import nearest
-from graphmod.runner import in_threads, slices
+from graphmod.threads import in_threads, slices
 
 _COMPARED = 2048
 """Most centres that one point is compared with."""

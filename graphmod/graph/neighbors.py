@@ -9,8 +9,9 @@ from graphmod.errors import import_extra
 from graphmod.graph.cells import Plan, SearchShard
 from graphmod.graph.nearest import nearest
 from graphmod.graph.refine import refine
-from graphmod.runner import InProcess, Runner, in_threads, slices
+from graphmod.runner import InProcess, Runner
 from graphmod.store.spilled import Matrix, Spilled
+from graphmod.threads import in_threads, slices
 
 EXACT_ROWS = 8192
 """Tables of at most this many distinct rows are searched exactly."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphmod.graph.nearest import Sketch, nearest, product
-from graphmod.runner import in_threads, slices
 from graphmod.store.spilled import Matrix
+from graphmod.threads import in_threads, slices
 
 _PROBES, _WIDTHS, _KEPT = 160, (32, 64, 128, 192), 0.996
 """How many rows are searched exactly, the sketches tried, and the share of true neighbours that one must keep."""

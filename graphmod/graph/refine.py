@@ -5,7 +5,7 @@ from numba import njit
 
 from graphmod.graph.cells import Cell, Plan
 from graphmod.graph.nearest import measure, merge
-from graphmod.runner import in_threads, slices
+from graphmod.threads import in_threads, slices
 
 _FOLLOWED = 30
 """Most neighbours of a row whose own neighbours are tried."""

@@ -20,8 +20,8 @@ from graphmod.errors import GraphmodError
 from graphmod.learn.layers import Layers, Weights
 from graphmod.learn.propagation import operator, pick_backend, shared_tensor
 from graphmod.learn.reach import Reach
-from graphmod.runner import slices
 from graphmod.store.spilled import HELD_BYTES
+from graphmod.threads import slices
 
 
 @dataclass(frozen=True)

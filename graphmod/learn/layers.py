@@ -11,8 +11,8 @@ from graphmod.config import GcnConfig
 from graphmod.learn.dropout import Noise, dropped, survivors
 from graphmod.learn.propagation import shared_tensor
 from graphmod.learn.reach import Block, Reach
-from graphmod.runner import slices
 from graphmod.store.spilled import HELD_BYTES
+from graphmod.threads import slices
 
 Weights = list[torch.Tensor]
 """One (trials, inputs, outputs) tensor per layer."""
@@ -35,21 +35,24 @@ class Layers:
         if len(weights) == 2 and not self.config.input_dropout:
             clean, noisy = _TwoLayers.apply(*weights, self, trials, noise)
         else:
+            (first, *rest), rate = weights, self.config.input_dropout
+            product = (first.mT.flatten(0, 1).to(self.dtype) @ self.inputs.T).unflatten(0, (len(first), -1))
             with torch.no_grad():
-                clean = self._any_depth(weights, ())[:, : reach.watched_width]
-            noisy = self._any_depth(weights, noise) if noise else clean
+                clean = self._any_depth(product, rest, ())[:, : reach.watched_width]
+            if rate and noise:
+                product = first.mT.to(self.dtype) @ dropped(self.inputs.T[None], rate, noise)
+            noisy = self._any_depth(product, rest, noise) if noise else clean
         taught = [reach.taught[trial](own[:, None])[:, 0] for trial, own in zip(trials, noisy, strict=True) if noise]
         return reach.watched(clean.detach().T), taught
 
-    def _any_depth(self, weights: Weights, noise: Noise) -> torch.Tensor:
-        """Everything but the last propagation, as (trials, nodes)."""
-        config, (first, *rest) = self.config, weights
-        hidden = (first.mT.to(self.dtype) @ dropped(self.inputs.T[None], config.input_dropout, noise)).float()
+    def _any_depth(self, product: torch.Tensor, rest: Weights, noise: Noise) -> torch.Tensor:
+        """From the first layer's (trials, width, nodes) to just before the last propagation, as (trials, nodes)."""
+        hidden = product.float()
         steps = [None] * (len(rest) - len(self.reach.earlier)) + list(self.reach.earlier)
         for step, layer in zip(steps, rest, strict=True):
             if step:
                 hidden = step(hidden.flatten(0, 1).T).T.unflatten(0, hidden.shape[:2])
-            hidden = layer.mT @ dropped(hidden.relu(), config.dropout, noise)
+            hidden = layer.mT @ dropped(hidden.relu(), self.config.dropout, noise)
         return hidden[:, 0]
 
     @cached_property

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 import torch
 
 from graphmod.learn.propagation import Propagation
-from graphmod.runner import slices
+from graphmod.threads import slices
 
 _ROWS = 2048
 

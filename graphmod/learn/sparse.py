@@ -10,7 +10,7 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from graphmod.runner import in_threads, slices
+from graphmod.threads import in_threads, slices
 
 T = TypeVar("T")
 _BLOCK = 16384

@@ -13,13 +13,14 @@ from graphmod.features.sets import WIDTHS
 from graphmod.graph.build import Followed, joined, standardise
 from graphmod.graph.neighbors import nearest_neighbors
 from graphmod.places import is_remote
-from graphmod.runner import Runner, cores, in_threads, slices
+from graphmod.runner import Runner
 from graphmod.store.files import is_whole, read_table, write_table
 from graphmod.store.fingerprint import fingerprint
 from graphmod.store.nodes import Nodes, count_nodes, read_columns, read_features, read_nodes
 from graphmod.store.schemas import EDGES, VERTICES
 from graphmod.store.spilled import Matrix, stacked
 from graphmod.store.workspace import VideoRecord, Workspace
+from graphmod.threads import cores, in_threads, slices
 
 MAX_NODES = 20_000_000
 

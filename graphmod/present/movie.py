@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from graphmod.store.files import writing
+from graphmod.threads import cores
 
 _TICK = Fraction(1, 90_000)
 
@@ -22,6 +23,7 @@ def write_movie(path: Path, frames: Iterable[tuple[np.ndarray, float, float]], r
         with av.open(str(local), "w", options={"movflags": "+faststart"}) as container:
             stream = container.add_stream("libx264", Fraction(rate).limit_denominator(1001), {"preset": "veryfast"})
             stream.pix_fmt, stream.codec_context.time_base, origin = "yuv420p", _TICK, None
+            stream.thread_type, stream.thread_count = "AUTO", cores()
             for image, start, end in frames:
                 image = cv2.copyMakeBorder(image, 0, len(image) % 2, 0, image.shape[1] % 2, cv2.BORDER_REPLICATE)
                 if origin is None:

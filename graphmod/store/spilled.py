@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from graphmod.errors import GraphmodError
-from graphmod.runner import in_threads, slices
+from graphmod.threads import in_threads, slices
 
 HELD_BYTES = 2 << 30
 """Larger matrices are spilled."""

@@ -17,6 +17,7 @@ from av.video.reformatter import VideoReformatter
 from PIL.GifImagePlugin import GifImageFile
 
 from graphmod.errors import InputError, reading
+from graphmod.threads import cores
 from graphmod.video.frames import Size, Timeline
 from graphmod.video.images import MAX_PIXELS, check_pixels
 
@@ -28,7 +29,9 @@ _NO_PROTOCOLS = {"protocol_whitelist": "none"}
 """Playlists can name URLs and other files. With this and an open file, FFmpeg keeps to that one."""
 _DECODER_LIMIT = {"max_pixels": str(MAX_PIXELS)}
 """Keeps FFmpeg from decoding a larger frame, when it probes a file or the size changes midway."""
-_PAUSED, _LOCK = 6, threading.Lock()
+_PAUSED, _NEAR_START = 6, 300
+"""Most decoders that are kept, and the frame up to which a fresh one is cheap."""
+_LOCK = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,7 @@ class FileFrames:
             height, width = (size or timeline.size)[:: -1 if turns % 2 else 1]
             pixels = scaler.reformat(frame, width, height, "rgb24", interpolation="AREA").to_ndarray()
             yield np.ascontiguousarray(np.rot90(pixels, turns))
-        if not sought and indices[0] and position < timeline.count:
+        if not sought and indices[0] > _NEAR_START and position < timeline.count:
             with _LOCK:
                 self._paused[:] = [*self._paused[1 - _PAUSED :], (position, frames)]
 
@@ -129,7 +132,7 @@ class FileFrames:
             check_pixels(
                 self.path, *((codec.height, codec.width) if codec.width else self._stated_size(streams[0].index))
             )
-            codec.options = dict(_DECODER_LIMIT)
+            codec.options, codec.thread_type, codec.thread_count = dict(_DECODER_LIMIT), "AUTO", min(8, cores())
             yield container, streams[0]
 
     def _stated_size(self, stream: int) -> Size:

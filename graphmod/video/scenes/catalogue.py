@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image
 
 from graphmod.errors import GraphmodError
+from graphmod.threads import in_threads
 from graphmod.video.dataset import Video
 from graphmod.video.images import read_image
 from graphmod.video.scenes.scene import Scene, SceneTruth
@@ -44,5 +45,5 @@ def write_scene(scene: Scene, folder: Path) -> None:
 
 def write_demo(folder: Path, count: int = 60, seed: int = 0) -> None:
     """Write the demo's dataset, `count` frames a scene."""
-    for number, (name, effects) in enumerate(DEMO.items()):
-        write_scene(Scene(100 * seed + number, effects, count), folder / name)
+    scenes = {name: Scene(100 * seed + number, effects, count) for number, (name, effects) in enumerate(DEMO.items())}
+    in_threads(lambda name: write_scene(scenes[name], folder / name), list(scenes))
