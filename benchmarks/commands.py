@@ -2,17 +2,21 @@
 
 import os
 import shutil
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
+import ray
 from PIL import Image
 
 import graphmod
 from benchmarks.common import Options, Row, finish, graphmod_command, measured, table, timed
+from graphmod.cluster.session import private_environment, session
 from graphmod.graph.weights import gaussian_graph
 from graphmod.labelling.session import Session
 from graphmod.present.movie import write_movie
@@ -29,12 +33,31 @@ def _back_and_forth(count: int, length: int) -> list[int]:
     return [length - 1 - abs(at % (2 * length - 2) - length + 1) for at in range(count)]
 
 
-def _video(folder: Path, count: int) -> Steps:
-    scene, clip, out = Scene(_SEED, ("crowd", "shadows"), 250, (360, 640)), folder / "clip.mp4", folder / "out"
+def _footage(folder: Path, count: int) -> tuple[Path, list[np.ndarray]]:
+    """A video file and its frames."""
+    scene, clip = Scene(_SEED, ("crowd", "shadows"), 250, (360, 640)), folder.parent / f"commands-{count}.mp4"
     rendered = [scene.render(index)[0] for index in range(scene.count)]
     frames = [rendered[at] for at in _back_and_forth(count, scene.count)]
     if not clip.exists():
         write_movie(clip, ((frame, at / 25, (at + 1) / 25) for at, frame in enumerate(frames)), 25)
+    return clip, frames
+
+
+def _job(folder: Path, count: int) -> Steps:
+    """On a head node of this machine's cores, which is running already."""
+    detect = ["python", "-m", "ray_jobs.detect", str(_footage(folder, count)[0]), "-o", str(folder / "out")]
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    with (
+        patch.dict(os.environ, private_environment() | {"RAY_AUTH_MODE": "token", "PATH": path}),
+        patch.object(ray._private.ray_constants, "ENABLE_RAY_CLUSTER", False),
+        ray.init("local", include_dashboard=True, dashboard_host="127.0.0.1", log_to_driver=False) as head,
+    ):
+        submit = ["ray", "job", "submit", "--address", f"http://{head.dashboard_url}"]
+        yield "detect, as a Ray job", [*submit, "--runtime-env", "ray_jobs/runtime_env.yaml", "--", *detect]
+
+
+def _video(folder: Path, count: int) -> Steps:
+    (clip, frames), out = _footage(folder, count), folder / "out"
     detect = graphmod_command("detect", clip, "-o", out)
     yield "detect", detect
     yield "detect, again", detect
@@ -79,7 +102,8 @@ def _dataset(folder: Path, count: int) -> Steps:
     yield "evaluate", graphmod_command("evaluate", root, work / "masks")
     yield "train", graphmod_command("train", work, "-o", work / "model")
     yield "tune, 2 splines a split", graphmod_command("tune", work, "--trials", 2, "--learners", "spline")
-    yield "trainable()", partial(graphmod.trainable, work)
+    with session("local", folder / "ray.log"):
+        yield "trainable()", partial(graphmod.trainable, work)
 
 
 def _scenes(folder: Path, count: int) -> Steps:
@@ -96,6 +120,7 @@ def _vectors(folder: Path, count: int) -> Steps:
 
 PARTS = {
     "video": (_video, 250, 10_000),
+    "job": (_job, 250, 10_000),
     "dataset": (_dataset, 480, 90_000),
     "scenes": (_scenes, 80, 4800),
     "vectors": (_vectors, 10_000, 2_600_000),
@@ -115,7 +140,7 @@ def run(options: Options) -> None:
     rows: list[Row] = []
     for part, (_, small, large) in PARTS.items():
         if options.only in part:
-            _times(options, part, small) if part in ("video", "vectors") else None  # Compiles the kernels.
+            _times(options, part, small)  # Compiles the kernels.
             few, many = (_times(options, part, count) for count in (small, large))
             own = [
                 {"step": name, "small s": few[name][0], "large s": seconds, "large GiB": memory}

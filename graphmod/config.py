@@ -76,7 +76,7 @@ class GcnConfig(_Section):
     patience: int = Field(10, ge=1)
     """Stop after this many epochs without a lower validation loss."""
     backend: Annotated[Literal["auto", "dgl", "torch"], AnyCase] = "auto"
-    """Who multiplies by the graph. `auto` is DGL where it is installed and the device is a CPU."""
+    """Who multiplies by the graph. `auto` gives DGL the output layer, if it is installed and the device is a CPU."""
 
 
 class SplineConfig(_Section):

@@ -14,6 +14,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import jsonschema
+import numpy as np
 import psutil
 import pytest
 import ray
@@ -27,6 +28,7 @@ from graphmod import GraphmodError
 from graphmod.cluster.runner import RayRunner
 from graphmod.cluster.session import private_environment
 from graphmod.config import ClusterConfig, read_settings, resolve
+from graphmod.graph import cells
 from graphmod.learn.model import load_model
 from graphmod.pipeline.search import Objective
 from graphmod.places import place
@@ -180,6 +182,16 @@ def test_placement(cluster, tmp_path):
         assert joined.node_id in seen
         assert set(runner.map(place_of, range(3), gpu=True)) == {(joined.node_id, 0.25)}
     cluster.remove_node(joined)
+
+
+def test_neighbours_found_on_a_cluster_equal_those_found_here(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr(cells, "_SHARD", 3000)
+    rng = np.random.default_rng(0)
+    points = rng.standard_normal((9000, 4), np.float32) @ rng.standard_normal((4, 200), np.float32)
+    with RayRunner(cluster.address, ClusterConfig(), tmp_path / "log") as runner:
+        found = graphmod.nearest_neighbors(points, 10, runner=runner)
+        assert ray.is_initialized()
+    np.testing.assert_array_equal(found, graphmod.nearest_neighbors(points, 10))
 
 
 def test_a_workspace_that_workers_cannot_see_is_refused(cluster, dataset, tmp_path):

@@ -44,8 +44,9 @@ def clustered(rows, seed=0):
         np.ones((50, 3)),
         1e6 + np.random.default_rng(0).normal(0, 0.01, (80, 4)),
         np.arange(10).reshape(5, 2),
+        np.random.default_rng(0).normal(0, 1e22, (80, 4)),
     ],
-    ids=["clusters", "duplicates", "all-equal", "far-from-origin", "fewer-than-k"],
+    ids=["clusters", "duplicates", "all-equal", "far-from-origin", "fewer-than-k", "huge"],
 )
 def test_small_tables_are_exact(points):
     indices, distances = nearest_neighbors(points, 30)
@@ -63,6 +64,8 @@ def test_no_neighbours_to_be_had(rows):
 def test_bad_features_are_refused():
     with pytest.raises(ValueError, match="NaN"):
         nearest_neighbors([[0, 1], [np.nan, 2]], 1)
+    with pytest.raises(ValueError, match="1e15"):
+        nearest_neighbors(1e16 * clustered(9000), 1)
     with pytest.raises(ValueError, match=r"\(3,\)"):
         nearest_neighbors([1, 2, 3], 1)
 

@@ -8,7 +8,7 @@ import torch
 
 from graphmod import GraphmodError, solve_splines
 from graphmod.config import GcnConfig
-from graphmod.learn import conjugate, dropout, gcn, layers, reach, sparse, spline
+from graphmod.learn import conjugate, dropout, gcn, layers, propagation, reach, sparse, spline
 from graphmod.learn.gcn import Gcn
 from graphmod.learn.propagation import operator
 from tests.conftest import needs
@@ -160,12 +160,15 @@ def test_gcn_with_dropout_learns_and_repeats(normalize):
     assert np.mean(np.sign(first) == truth[:, None]) > 0.97
 
 
-@pytest.mark.parametrize("width", [1, 8, 32, 56, 57])
-def test_every_product_equals_scipys(width):
-    matrix = sp.random_array((3000, 2000), density=0.03, rng=0, dtype=np.float32, format="csr")
-    matrix = sp.csr_array(sp.vstack([matrix, sp.csr_array((2, 2000), dtype=np.float32)]))
-    dense = np.random.default_rng(0).standard_normal((2000, width), np.float32)
-    np.testing.assert_allclose(operator(matrix, CPU)(torch.from_numpy(dense)), matrix @ dense, atol=1e-4)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("width", [1, 8, 32, 56, 59])
+def test_every_product_equals_scipys(width, dtype):
+    matrix = sp.random_array((3000, 2000), density=0.03, rng=0, dtype=dtype, format="csr")
+    matrix = sp.csr_array(sp.vstack([matrix, sp.csr_array((2, 2000), dtype=dtype)]))
+    dense = np.random.default_rng(0).standard_normal((2000, width), dtype)
+    on_a_gpu = propagation._bagged(*map(torch.from_numpy, (matrix.indptr, matrix.indices, matrix.data, dense)))
+    for product in (operator(matrix, CPU)(torch.from_numpy(dense)), on_a_gpu):
+        np.testing.assert_allclose(product, matrix @ dense, atol=1000 * np.finfo(dtype).eps)
 
 
 def test_the_gpus_steps_equal_the_fused_ones(monkeypatch):

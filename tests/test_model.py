@@ -30,6 +30,13 @@ def test_scores_on_unseen_videos_refuse_a_proposer_that_saw_real_ones(dataset, t
         graphmod.trainable(tmp_path)
 
 
+def test_a_trainable_never_starts_ray_with_rays_own_defaults(finished, monkeypatch):
+    monkeypatch.setattr("ray.is_initialized", lambda: False)
+    monkeypatch.setattr("ray.put", lambda *_: pytest.fail("this would start Ray"))
+    with pytest.raises(GraphmodError, match="needs a running Ray"):
+        graphmod.trainable(finished.masks.parent)
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [

@@ -44,6 +44,8 @@ class _Trial(tune.Trainable):
 
 def as_trainable(scorer: Scorer) -> Any:
     """A Trainable that reports `f_measure` after each step. Ray must be running."""
+    if not ray.is_initialized():  # `ray.put` would start one that listens on every interface.
+        raise GraphmodError("a trainable needs a running Ray: call ray.init first, or use graphmod.tune")
     return tune.with_parameters(_Trial, boxed=[ray.put(scorer)])
 
 

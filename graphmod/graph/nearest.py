@@ -7,7 +7,6 @@ from numba import njit
 
 _PAIRS, _COLUMNS = 1 << 19, 16384
 """Most pairs and candidates in one product."""
-_FAR = np.finfo(np.float32).max
 
 
 @dataclass(frozen=True)
@@ -96,12 +95,11 @@ def _keep_best(
 @njit(cache=True, nogil=True, fastmath=True)
 def _fold(keys: np.ndarray, norms: np.ndarray, minima: np.ndarray) -> None:
     """Turn dot products into keys that order as distances do. Key i counts towards minimum i % len(minima)."""
-    minima[:] = _FAR
     for start in range(0, len(keys), len(minima)):
         part, lengths = keys[start : start + len(minima)], norms[start : start + len(minima)]
         for at in range(len(part)):
             part[at] = lengths[at] - part[at] - part[at]
-            minima[at] = min(minima[at], part[at])
+            minima[at] = min(minima[at], part[at]) if start else part[at]
 
 
 @njit(cache=True, nogil=True, fastmath=True)

@@ -71,8 +71,8 @@ def nearest_neighbors(
 def _distinct(points: Matrix) -> tuple[np.ndarray, np.ndarray]:
     """The first of each group of equal rows, and every row's group."""
     parts = in_threads(lambda rows: _hash_rows(points[rows].view(np.uint32)), slices(len(points), 4096))
-    if not all(sound for _, sound in parts):
-        raise ValueError("features hold NaN, infinity or numbers past 1e15, whose squares float32 cannot sum")
+    if max(largest for _, largest in parts) >= np.float32(np.inf).view(np.uint32):
+        raise ValueError("features hold NaN or infinity")
     hashes = np.concatenate([hashes for hashes, _ in parts])
     _, firsts, groups = np.unique(hashes, return_index=True, return_inverse=True)
     return np.sort(firsts), np.argsort(np.argsort(firsts))[groups]
@@ -104,8 +104,8 @@ def _descend(points: np.ndarray, k: int, seed: int) -> tuple[np.ndarray, np.ndar
 
 
 @njit(cache=True, nogil=True)
-def _hash_rows(bits: np.ndarray) -> tuple[np.ndarray, bool]:
-    """A 64-bit hash of each row of float32 bit patterns, and whether all are below 2^50."""
+def _hash_rows(bits: np.ndarray) -> tuple[np.ndarray, int]:
+    """A 64-bit hash of each row of float32 bit patterns, and the largest pattern without its sign."""
     salts = np.arange(1, bits.shape[1] + 1).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     hashes, largest = np.empty(len(bits), np.uint64), np.uint32(0)
     for row in range(len(bits)):
@@ -115,7 +115,7 @@ def _hash_rows(bits: np.ndarray) -> tuple[np.ndarray, bool]:
             total += (mixed ^ (mixed >> np.uint64(31))) * np.uint64(0x94D049BB133111EB)
             largest = max(largest, np.uint32(line[column] & np.uint32(0x7FFFFFFF)))
         hashes[row] = total
-    return hashes, bool(largest < 0x58800000)
+    return hashes, int(largest)
 
 
 @njit(cache=True, nogil=True)

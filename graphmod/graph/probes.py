@@ -35,6 +35,8 @@ class Probes:
         def look(part: slice) -> tuple[np.ndarray, np.ndarray]:
             both, own = table[np.r_[rows[part], asked]], part.stop - part.start
             both -= mean
+            if max(both.max(), -both.min()) > 1e15:
+                raise ValueError("features differ by more than 1e15, which float32 cannot square and sum")
             projected[rows[part]] = product(both[:own], axes, device)
             found, apart = nearest(both, np.arange(own, len(both)), np.arange(own), k + 1, device)
             return rows[part][found], apart

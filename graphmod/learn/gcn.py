@@ -18,7 +18,7 @@ from graphmod.config import GcnConfig
 from graphmod.device import fast_dtype
 from graphmod.errors import GraphmodError
 from graphmod.learn.layers import Layers, Weights
-from graphmod.learn.propagation import operator, pick_backend, shared_tensor
+from graphmod.learn.propagation import operator, shared_tensor
 from graphmod.learn.reach import Reach
 from graphmod.store.spilled import HELD_BYTES
 from graphmod.threads import slices
@@ -108,8 +108,8 @@ class Gcn:
 
     def _layers(self, taught: Sequence[np.ndarray], watched: np.ndarray, device: torch.device) -> Layers:
         config = self.config
-        hops, backend = config.layers - (not config.input_dropout), pick_backend(config.backend, device)
-        reach = Reach(self.adjacency, hops, taught, watched, device, backend)
+        hops = config.layers - (not config.input_dropout)
+        reach = Reach(self.adjacency, hops, taught, watched, device, config.backend)
         return Layers(self.inputs, reach, config, device, fast_dtype(device) if taught else torch.float32)
 
 

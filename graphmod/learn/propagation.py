@@ -13,7 +13,7 @@ import torch
 from torch.nn import functional as F
 
 from graphmod.errors import GraphmodError, import_extra
-from graphmod.learn.sparse import LANES, multiply
+from graphmod.learn.sparse import multiply
 
 Operator = Callable[[torch.Tensor], torch.Tensor]
 """Maps a dense (columns of the matrix, anything) tensor to the matrix's product with it."""
@@ -48,12 +48,16 @@ def operator(matrix: sp.csr_array, device: torch.device, backend: str = "torch")
 
     def product(dense: torch.Tensor) -> torch.Tensor:
         dense = dense.contiguous()
-        if dense.is_cpu and dense.dtype == values.dtype == torch.float32 and dense.shape[1] % LANES == 0:
+        if dense.is_cpu:
             return torch.from_numpy(multiply(matrix, dense.detach().numpy()))
-        # A weighted embedding bag is this product, and its kernels are faster than torch's sparse ones.
-        return F.embedding_bag(columns, dense, starts, mode="sum", per_sample_weights=values, include_last_offset=True)
+        return _bagged(starts, columns, values, dense)
 
     return product
+
+
+def _bagged(starts: torch.Tensor, columns: torch.Tensor, values: torch.Tensor, dense: torch.Tensor) -> torch.Tensor:
+    """A weighted embedding bag is a CSR product, and its kernels are faster than torch's sparse ones."""
+    return F.embedding_bag(columns, dense, starts, mode="sum", per_sample_weights=values, include_last_offset=True)
 
 
 class Propagation:

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from graphmod.learn.propagation import Propagation
+from graphmod.learn.propagation import Propagation, pick_backend
 from graphmod.threads import slices
 
 _ROWS = 2048
@@ -41,6 +41,8 @@ class Reach:
         backend: str,
     ) -> None:
         """`taught` are each trial's training nodes. `watched` are those that all are judged or asked on."""
+        # DGL keeps pace on single columns, but takes ten times as long on whole hidden layers.
+        inner, backend = "torch" if backend == "auto" else backend, pick_backend(backend, device)
         total = adjacency.shape[0]
         last = adjacency if hops else sp.eye_array(total, dtype=np.float32, format="csr")
         first, seen = np.full(total, len(taught)), np.zeros(total, bool)
@@ -63,7 +65,7 @@ class Reach:
         for _ in range(hops - 1):
             matrix = adjacency[nodes]
             nodes = np.flatnonzero(np.bincount(matrix.indices, minlength=total))
-            self.earlier.insert(0, Propagation(_within(matrix, _places(nodes, matrix), len(nodes)), device, backend))
+            self.earlier.insert(0, Propagation(_within(matrix, _places(nodes, matrix), len(nodes)), device, inner))
         self.nodes = nodes
         """Those whose inputs are needed."""
 

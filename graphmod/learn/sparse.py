@@ -15,12 +15,12 @@ from graphmod.threads import in_threads, slices
 T = TypeVar("T")
 _BLOCK = 16384
 LANES = 8
-"""`multiply` takes contiguous float32 whose columns are a multiple of this."""
+"""Columns are multiplied this many at a time, and any that remain one by one."""
 
 
 def multiply(matrix: sp.csr_array, dense: np.ndarray) -> np.ndarray:
-    """`matrix @ dense`, several times faster than SciPy or torch."""
-    out = np.empty((matrix.shape[0], dense.shape[1]), np.float32)
+    """`matrix @ dense`, both of one float type and `dense` contiguous. Several times faster than SciPy or torch."""
+    out = np.empty((matrix.shape[0], dense.shape[1]), dense.dtype)
     over_rows(lambda rows: _multiply(matrix.indptr, matrix.indices, matrix.data, dense, out, *rows), len(out))
     return out
 
@@ -44,7 +44,7 @@ def _row(
         index, weight, source, target = (
             context.make_array(k)(context, builder, a) for k, a in zip(kinds, given[1:5], strict=True)
         )
-        vector = ir.VectorType(ir.FloatType(), lanes.literal_value)
+        vector = ir.VectorType(context.get_value_type(dense.dtype), lanes.literal_value)
         width, total = builder.extract_value(source.shape, 1), cgutils.alloca_once_value(builder, vector(None))
 
         def lanes_of(array: Any, line: Any) -> Any:
@@ -85,3 +85,6 @@ def _multiply(
         while lane + LANES <= dense.shape[1]:
             _row(LANES, columns, values, dense, out, row, lane, at, stop)
             lane += LANES
+        while lane < dense.shape[1]:
+            _row(1, columns, values, dense, out, row, lane, at, stop)
+            lane += 1

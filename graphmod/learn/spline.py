@@ -92,7 +92,7 @@ class Splines:
         scores, ordered = np.empty(labels.shape[::-1], self.dtype), labels[self.order]
         trials = np.argsort(np.count_nonzero(labels, axis=0), kind="stable")  # Like densities converge together.
         for chosen in np.split(trials, range(BATCH, len(trials), BATCH)):
-            batch = np.zeros((len(labels), len(chosen) + -len(chosen) % LANES), self.dtype)
+            batch = np.zeros((len(labels), len(chosen) + -len(chosen) % LANES * (len(chosen) > 1)), self.dtype)
             batch[:, : len(chosen)] = ordered.take(chosen, 1)
             if self.dense and self.epsilon > 0:
                 solved = np.column_stack([self._closed_form(trial) for trial in batch.T[: len(chosen)]])

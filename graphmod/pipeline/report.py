@@ -24,6 +24,7 @@ from graphmod.runner import Runner
 from graphmod.store.files import count_rows, read_table, write_bytes
 from graphmod.store.fingerprint import fingerprint
 from graphmod.store.workspace import Workspace
+from graphmod.threads import in_threads
 from graphmod.video.images import read_levels
 
 EXAMINED, SHOWN = 200, 2
@@ -83,7 +84,8 @@ def write_report(workspace: Workspace, runner: Runner) -> None:
         extras = {report.CEILING: {video.name: load_regions(paths, video).ceiling() for video in tested}}
         frames: dict[str, list[Frame]] = {}
         with progress("Report", len(surveys)) as advance:
-            for name, frames[name], figures in runner.map(Inspect(config.baselines), surveys.values()):
+            spread = runner.map if runner.clustered or config.baselines else in_threads  # Too light to wait for Ray.
+            for name, frames[name], figures in spread(Inspect(config.baselines), list(surveys.values())):
                 for baseline, figure in figures.items():
                     extras.setdefault(baseline.upper(), {})[name] = figure
                 advance(1)

@@ -12,7 +12,7 @@ from graphmod.errors import reading
 from graphmod.places import is_remote, signature
 
 RECIPE = 1
-"""Raise this when a code or weights change alters what any stage computes, so that no older result is reused."""
+"""Raise this when a code or weights change makes older results wrong, so that none is reused."""
 
 
 def fingerprint(*parts: object) -> str:
