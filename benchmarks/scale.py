@@ -83,13 +83,16 @@ def _graph_recall(work: Path) -> float:
 
 
 def _same_spline(work: Path) -> float:
-    """The share of the first test video's nodes that SciPy puts in the class that the sweep stored."""
+    """The share of the first test video's nodes that SciPy puts in the class that the sweep stored.
+
+    Scores far from every label are below the usual tolerance, where SciPy's signs are noise. So it solves to the end.
+    """
     workspace = Workspace(work)
     videos, results = workspace.manifest.videos, read_table(work / "results.parquet").to_pandas()
     sampler, row = load_sampler(workspace, videos, workspace.config), results[results.chosen].iloc[0]
     solve = Solve(make_splits(videos, workspace.config)[0], "spline", float(row.density), int(row.repetition))
     labels = sampler.training(solve, sampler.validation(solve.split))
-    peer = scipy_spline(load_weights(workspace, len(labels)), labels)[sampler.spans[row.video]]
+    peer = scipy_spline(load_weights(workspace, len(labels)), labels, 1e-12)[sampler.spans[row.video]]
     same = float(np.mean((peer > 0) == (read_scores(workspace.paths)[row.video] > 0)))
     agree(same >= 0.999, f"only {same:.2%} of the spline's classes are SciPy's")
     return same

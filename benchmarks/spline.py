@@ -14,11 +14,11 @@ from graphmod.config import PROTOCOLS
 TOLERANCE, PEER_TRIALS = 1e-6, (0, 3, 7)
 
 
-def scipy_spline(weights: sp.csr_array, labels: np.ndarray) -> np.ndarray:
+def scipy_spline(weights: sp.csr_array, labels: np.ndarray, tolerance: float = TOLERANCE) -> np.ndarray:
     shifted, free = sp.diags_array(weights.sum(1) + 0.2, format="csr") - weights.astype(float), labels == 0
     rows, scores = shifted[free], labels.astype(float)
     matrix = rows[:, free]
-    moving, static = (cg(matrix, -(rows @ (labels == label)), rtol=TOLERANCE)[0] for label in (1, -1))
+    moving, static = (cg(matrix, -(rows @ (labels == label)), rtol=tolerance)[0] for label in (1, -1))
     scores[free] = moving - static
     return scores
 
