@@ -14,7 +14,7 @@ from benchmarks.inputs import Input, inputs
 from graphmod.config import PROTOCOLS, GcnConfig
 from graphmod.learn.gcn import Gcn, normalized_adjacency
 
-EPOCHS, SMALL, SEEDS = 20, 6000, 4
+SMALL, SEEDS = 6000, 4
 CPU = torch.device("cpu")
 
 
@@ -50,11 +50,21 @@ def stock_gcn(
     return best.argmax(1).numpy() > 0
 
 
+def stock_epoch(given: Input, weights: sp.csr_array) -> float:
+    """DGL's seconds for one more epoch. Its set-up and its slower first call are left out."""
+    train, validation, _ = given.draws([0.05])
+    configs = (GcnConfig(epochs=epochs, patience=epochs) for epochs in (1, 1, 11))
+    _, short, long = (timed(partial(stock_gcn, weights, given.vectors, train[:, 0], validation, c))[1] for c in configs)
+    return (long - short) / 10
+
+
 def _ours(
     weights: sp.csr_array, vectors: np.ndarray, train: np.ndarray, validation: np.ndarray, config: GcnConfig
-) -> np.ndarray:
+) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each node is moving, and each trial's epochs."""
     model = Gcn(weights, vectors, config)
-    return model.predict(model.fit(train, validation, range(train.shape[1]), CPU).weights, CPU) > 0
+    fit = model.fit(train, validation, range(train.shape[1]), CPU)
+    return model.predict(fit.weights, CPU) > 0, fit.epochs
 
 
 def _accuracies(given: Input) -> dict[str, np.ndarray]:
@@ -62,11 +72,11 @@ def _accuracies(given: Input) -> dict[str, np.ndarray]:
     weights, (train, validation, test) = given.graph(), given.draws([0.1])
     repeated, config = np.repeat(train, SEEDS, axis=1), GcnConfig()
     said = {
-        "graphmod": _ours(weights, given.vectors, repeated, validation, config),
+        "graphmod": _ours(weights, given.vectors, repeated, validation, config)[0],
         "DGL": np.array(
             [stock_gcn(weights, given.vectors, train[:, 0], validation, config, seed) for seed in range(SEEDS)]
         ).T,
-        "with input dropout": _ours(weights, given.vectors, repeated, validation, GcnConfig(input_dropout=0.5)),
+        "with input dropout": _ours(weights, given.vectors, repeated, validation, GcnConfig(input_dropout=0.5))[0],
     }
     return {name: (moving[test] == (given.labels[test, None] > 0)).mean(0) for name, moving in said.items()}
 
@@ -79,13 +89,14 @@ def run(options: Options) -> None:
     ]
     table(f"Test accuracy on {SMALL:,} nodes, mean and SD of {SEEDS} seeds", described)
     rows: list[Row] = []
-    config = GcnConfig(epochs=EPOCHS, patience=EPOCHS)
     for given in inputs(options):
-        weights, (train, validation, _) = given.graph(), given.draws(PROTOCOLS["graphmod-net"]["densities"] * 6)
-        each = timed(partial(_ours, weights, given.vectors, train, validation, config))[1] / train.shape[1]
-        peer = timed(partial(stock_gcn, weights, given.vectors, train[:, 2], validation, config))[1]
-        rows.append({"input": given.name, "s a trial": each, "DGL": peer, "ratio": peer / each})
-    table(f"24 trials of {EPOCHS} epochs on {options.nodes:,} nodes, set-up included; DGL's time is of one", rows)
+        weights, (train, validation, _) = given.graph(), given.draws(PROTOCOLS["graphmod-net"]["densities"] * 3)
+        (_, epochs), seconds = timed(partial(_ours, weights, given.vectors, train, validation, GcnConfig()))
+        each, peer = seconds / len(epochs), stock_epoch(given, weights) * epochs.mean()
+        rows.append(
+            {"input": given.name, "epochs": epochs.mean(), "s a trial": each, "DGL": peer, "ratio": peer / each}
+        )
+    table(f"A split's 12 trials on {options.nodes:,} nodes, to the end. DGL's is extrapolated from ten epochs.", rows)
     for runs in accuracies.values():
         noise = 2 * np.hypot(runs["graphmod"].std(ddof=1), runs["DGL"].std(ddof=1))
         agree(runs["graphmod"].mean() >= runs["DGL"].mean() - noise, "test accuracy is below DGL's beyond seed noise")

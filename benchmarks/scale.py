@@ -8,15 +8,13 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import scipy.sparse as sp
 
 import graphmod
 from benchmarks.common import Options, agree, finish, graphmod_command, measured, table, timed
-from benchmarks.gcn import stock_gcn
+from benchmarks.gcn import stock_epoch
 from benchmarks.inputs import Input, inputs
 from benchmarks.knn import descend, recalls
 from benchmarks.spline import scipy_spline
-from graphmod.config import GcnConfig
 from graphmod.evaluate.cdnet import FOLD_OF
 from graphmod.evaluate.protocols import Solve, make_splits
 from graphmod.pipeline.graph import load_vectors, load_weights
@@ -63,15 +61,6 @@ def write_workspace(work: Path, given: Input, copies: int = 1) -> None:
             workspace.manifest.videos.append(video)
 
 
-def _peer_epoch(given: Input, weights: sp.csr_array) -> float:
-    train, validation, _ = given.draws([0.05])
-    short, long = (
-        timed(partial(stock_gcn, weights, given.vectors, train[:, 0], validation, GcnConfig(epochs=n)))[1]
-        for n in (1, 6)
-    )
-    return (long - short) / 5
-
-
 def _graph_recall(work: Path) -> float:
     """The share of true neighbours that the stored graph joins."""
     workspace = Workspace(work)
@@ -104,7 +93,7 @@ def _full_size(options: Options, given: Input) -> list[dict]:
     write_workspace(work, given)
     descend(given.vectors[::20].copy()), graphmod.nearest_neighbors(given.vectors[::20])
     spline = np.mean([timed(partial(scipy_spline, weights, labels))[1] for labels in given.draws([0.005, 0.06])[0].T])
-    peers = [timed(partial(descend, given.vectors))[1], 2120 * spline, _peer_epoch(given, weights)]
+    peers = [timed(partial(descend, given.vectors))[1], 2120 * spline, stock_epoch(given, weights)]
     commands = {
         "graph": ["graph", work],
         "2,120 splines": ["sweep", work, "--protocol", "graphbgs"],
@@ -121,7 +110,7 @@ def _full_size(options: Options, given: Input) -> list[dict]:
             peer, name = peer * solves.epochs.sum(), f"{name}, {solves.epochs.mean():.0f} epochs each"
         rows.append({"command": name, "seconds": seconds, "GiB": memory, "peer s": peer, "ratio": peer / seconds})
         rows[-1]["agreement"] = agreement
-        table("Commands at full size. The sweeps' peers are extrapolated from two solves and five epochs.", rows[-1:])
+        table("Commands at full size. The sweeps' peers are extrapolated from two solves and ten epochs.", rows[-1:])
     return rows
 
 

@@ -173,6 +173,12 @@ def test_two_sequences_in_one_folder_are_refused(tmp_path):
         frames(find_videos([tmp_path])[0])
 
 
+def test_frames_named_by_their_times_are_one_sequence(tmp_path):
+    for name in ("t1.png", "t1.05.png", "t1.5.png", "t2.05.png"):
+        save(tmp_path / name, flat(0))
+    assert len(frames(find_videos([tmp_path])[0])) == 4
+
+
 def test_a_playlist_cannot_pull_in_another_file(tmp_path):
     write_video(tmp_path / "secret.mp4", ramp(3))
     (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile secret.mp4\n")

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from graphmod.places import children
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
 MAX_PIXELS = 8192 * 8192
+_NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)?")
 
 
 class Entry(NamedTuple):
@@ -58,14 +60,14 @@ def numbered_images(folder: Path) -> dict[int, Path]:
 def check_sequence(folder: Path, names: Sequence[str]) -> None:
     """Refuse a folder whose numbered images are not one run of frames, such as one with a copy or a screenshot."""
     stems = [name.lower().rpartition(".")[0] for name in names]
-    patterns = [re.sub(r"[0-9]+", "0", stem) for stem in stems]
+    patterns = [_NUMBER.sub("0", stem) for stem in stems]
     ((usual, count),) = Counter(patterns).most_common(1)
     seen: dict[object, str] = {}
     for name, stem, pattern in zip(names, stems, patterns, strict=True):
         if pattern != usual and 2 * count > len(names):
             like = names[patterns.index(usual)]
             raise InputError(f"{folder / name}: is not named like {like}; keep one sequence in a folder")
-        if (first := seen.setdefault(tuple(map(int, re.findall(r"[0-9]+", stem))), name)) != name:
+        if (first := seen.setdefault(tuple(map(Decimal, _NUMBER.findall(stem))), name)) != name:
             raise InputError(f"{folder / name}: has the number of {first}; keep one sequence in a folder")
 
 
