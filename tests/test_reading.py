@@ -14,7 +14,7 @@ from graphmod.video.dataset import find_videos
 from graphmod.video.files import FileFrames
 from graphmod.video.images import read_levels
 from graphmod.video.truth import read_temporal_roi
-from tests.helpers import load, save, write_video
+from tests.helpers import load, save, walker, write_video
 
 
 def flat(level, size=(8, 12)):
@@ -153,6 +153,18 @@ def test_a_cut_off_file_is_an_error(tmp_path, name):
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 6 // 10])
     with pytest.raises(GraphmodError, match=name):
         FileFrames(path).scan()
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.mp4", "libx264"), ("a.mkv", "libvpx"), ("a.avi", "mpeg4")])
+def test_damage_never_loses_frames_in_silence(tmp_path, name, codec):
+    whole, refused = write_video(path := tmp_path / name, walker()[0], codec).read_bytes(), 0
+    for at in np.random.default_rng(0).integers(len(whole) // 10, len(whole) * 8 // 10, 40):
+        path.write_bytes(whole[:at] + bytes(300) + whole[at + 300 :])
+        try:
+            assert FileFrames(path).scan().count == 90
+        except GraphmodError:
+            refused += 1
+    assert refused
 
 
 def test_an_mp4_cut_between_frames_is_an_error_but_a_long_last_frame_is_not(tmp_path):

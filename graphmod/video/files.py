@@ -58,7 +58,7 @@ class FileFrames:
                 size = (frame.width, frame.height) if round(frame.rotation / 90) % 2 else (frame.height, frame.width)
                 unit = float(frame.time_base or 0)
             stamps.append(frame.pts or 0)
-            end = max(end, stamps[-1] + (frame.duration or 0)) if stamps[-1] else end
+            end = max(end, stamps[-1] + (frame.duration or 0)) if frame.pts is not None else end
         if not stamps:
             raise InputError(f"{self.path}: holds no frames")
         with self._open() as (container, stream):
@@ -150,11 +150,16 @@ class FileFrames:
                 container.seek(seek, stream=stream)
             # Where transport streams were joined, a whole packet just before a key frame is called corrupt.
             grace, since = 3 * (container.format.name == "mpegts"), 0
+            # FFmpeg steps over the broken parts of an AVI in silence, but its index lists them.
+            owed = len(stream.index_entries) if container.format.name == "avi" and seek is None else 0
             for packet in container.demux(stream):
                 since = since + 1 if since and not packet.is_keyframe else int(packet.is_corrupt)
-                if since > (grace if packet.size else 0):
-                    raise InputError(f"{self.path}: cannot read the video: it is damaged or cut short")
+                owed -= packet.size > 0
+                if since > grace:
+                    break
                 yield from packet.decode()
+            if since or owed > 0:
+                raise InputError(f"{self.path}: cannot read the video: it is damaged or cut short")
 
 
 def _stated_length(container: av.container.InputContainer, stream: av.VideoStream) -> float:
