@@ -71,7 +71,8 @@ def count_rows(path: Path) -> int:
 def _parquet(path: Path) -> Iterator[pq.ParquetFile]:
     try:
         with path.open("rb") as file:
-            yield pq.ParquetFile(file, page_checksum_verification=True)
+            # Reading ahead takes a thread of Arrow's, which can abort a process that ends soon after.
+            yield pq.ParquetFile(file, page_checksum_verification=True, pre_buffer=False)
     except FileNotFoundError as error:
         raise GraphmodError(f"{path}: is missing; repeat the command that made it") from error
     except (OSError, pa.ArrowInvalid) as error:
