@@ -14,7 +14,7 @@ from benchmarks.inputs import Input, inputs
 from graphmod.config import PROTOCOLS, GcnConfig
 from graphmod.learn.gcn import Gcn, normalized_adjacency
 
-SMALL, SEEDS = 6000, 4
+SMALL, SEEDS = 6000, 12
 CPU = torch.device("cpu")
 
 

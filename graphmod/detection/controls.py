@@ -59,7 +59,7 @@ class Region:
                 raise ValueError("expected lists of x, y points")
             polygons = [np.asarray(polygon, float) for polygon in ([given] if np.ndim(given[0]) == 1 else given)]
             if any(p.ndim != 2 or p.shape[1] != 2 or len(p) < 3 or not (np.abs(p) < 1e6).all() for p in polygons):
-                raise ValueError("each polygon needs at least three x, y points")
+                raise ValueError("each polygon needs at least three x, y points, with a point for decimals")
         return cls(source, polygons=polygons)
 
     def mask(self, size: Size) -> np.ndarray:
@@ -84,7 +84,7 @@ def _polygons_in(text: str) -> list[Any]:
     lines = (line for line in text.splitlines() if not re.search(r"[^\W\d_]", re.sub(_NUMBER, "", line)))
     rows = [row for line in lines if (row := [float(number) for number in re.findall(_NUMBER, line)])]
     if any(len(row) % 2 for row in rows) or len({len(row) == 2 for row in rows}) > 1:
-        raise ValueError("expected one x, y point per line, or one polygon per line")
+        raise ValueError("expected one x, y point per line, or one polygon per line, with a point for decimals")
     return rows if all(len(row) == 2 for row in rows) else [np.reshape(row, (-1, 2)) for row in rows]
 
 

@@ -64,10 +64,8 @@ class Layers:
 
     def block(self, rows: slice) -> torch.Tensor:
         """Some of `inputs`. Training keeps them all, unless a copy in every worker would be too large."""
-        fits = (
-            self._device.type != "cpu"
-            or len(self.reach.nodes) * self._source.shape[1] * self.dtype.itemsize <= HELD_BYTES
-        )
+        size = len(self.reach.nodes) * self._source.shape[1] * self.dtype.itemsize
+        fits = size <= HELD_BYTES or self._device.type != "cpu"
         return self.inputs[rows] if self.reach.taught and fits else self._fetch(rows)
 
     def _fetch(self, rows: slice) -> torch.Tensor:
@@ -98,11 +96,8 @@ class _TwoLayers(torch.autograd.Function):
             if (skipped := 0 if block.watched else idle) == count:
                 continue
             room = layers.buffer(block, (count - skipped) * width) if reach.taught else None
-            hidden = (
-                torch.mm(stacked[skipped * width :], layers.block(block.rows).T, out=room)
-                .relu_()
-                .unflatten(0, (-1, width))
-            )
+            product = torch.mm(stacked[skipped * width :], layers.block(block.rows).T, out=room)
+            hidden = product.relu_().unflatten(0, (-1, width))
             if block.watched:
                 clean[:, block.rows] = (mixer @ hidden)[:, 0]
             if idle < count:

@@ -1,4 +1,4 @@
-"""Multiplying many columns by one sparse matrix, with DGL or torch."""
+"""Multiplying many columns by one sparse matrix, with DGL, a kernel of our own on a CPU, or torch on a GPU."""
 
 import os
 import warnings

@@ -129,9 +129,8 @@ class FileFrames:
                 raise InputError(f"{self.path}: has no video stream")
             if (codec := streams[0].codec_context) is None:
                 raise InputError(f"{self.path}: cannot read the video: FFmpeg has no decoder for it")
-            check_pixels(
-                self.path, *((codec.height, codec.width) if codec.width else self._stated_size(streams[0].index))
-            )
+            size = (codec.height, codec.width) if codec.width else self._stated_size(streams[0].index)
+            check_pixels(self.path, *size)
             codec.options, codec.thread_type, codec.thread_count = dict(_DECODER_LIMIT), "AUTO", min(8, cores())
             yield container, streams[0]
 
