@@ -213,16 +213,21 @@ def resolve(settings: Mapping[str, Any]) -> Config:
 def read_yaml(path: Path, what: str) -> Any:
     """Parse a small YAML or JSON file."""
     with reading(path, what, yaml.YAMLError, RecursionError):
-        text = read_small(path, what)
-        if path.suffix.lower() == ".json":
-            return json.loads(text)
-        nodes = [yaml.compose(text, yaml.SafeLoader)]
-        for node in nodes:  # Aliases and merges let a small file stand for a vast one.
-            if isinstance(node, yaml.CollectionNode):
-                nodes += [inner[1] if isinstance(inner, tuple) else inner for inner in node.value]
-            if len(nodes) > MAX_CONFIG_VALUES:
+        text, is_json = read_small(path, what), path.suffix.lower() == ".json"
+        # YAML is counted before it is built, since aliases and merges let a small file stand for a vast one.
+        values = [json.loads(text) if is_json else yaml.compose(text, yaml.SafeLoader)]
+        for value in values:
+            values.extend(_members(value))
+            if len(values) > MAX_CONFIG_VALUES:
                 raise GraphmodError(f"{path}: {what} holds more than {MAX_CONFIG_VALUES:,} values")
-        return yaml.safe_load(text)
+        return values[0] if is_json else yaml.safe_load(text)
+
+
+def _members(value: Any) -> Collection[Any]:
+    """What a mapping or a list holds, as JSON or as YAML's nodes."""
+    if isinstance(value, yaml.CollectionNode):
+        return [inner[1] if isinstance(inner, tuple) else inner for inner in value.value]
+    return value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
 
 
 def _tidy(settings: dict[Any, Any]) -> dict[str, Any]:

@@ -81,6 +81,10 @@ CASES = {
     "config-depth": (with_file("--config", lambda folder: text(folder / "a.yaml", "[" * 5000)), "recursion depth"),
     "config-aliases": (doubling("[?, ?]"), "more than 100,000 values"),
     "config-merges": (doubling("{<<: [?, ?]}"), "more than 100,000 values"),
+    "config-json": (
+        with_file("--config", lambda folder: text(folder / "a.json", str([0] * 100_000))),
+        "100,000 values",
+    ),
     "splits": (with_file("--splits", lambda folder: sparse_file(folder / "a.csv")), "larger than 1 MiB"),
     "roi": (with_file("--roi", lambda folder: sparse_file(folder / "a.txt")), "larger than 1 MiB"),
     "model": (with_file("--model", lambda folder: sparse_file(folder / "a.model")), "256 MiB"),
