@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
+from graphmod.threads import slices
+
 _PAIRS, _COLUMNS = 1 << 19, 16384
 """Most pairs and candidates in one product."""
 
@@ -41,10 +43,10 @@ def nearest(
     asking = _centred(rough, queries, centre)[0]
     best, squares = np.full((len(queries), k), -1, np.int32), np.full((len(queries), k), np.inf, points.dtype)
     height = max(128, _PAIRS // len(candidates))
-    for first in range(0, len(candidates), _COLUMNS):
-        chosen = candidates[first : first + _COLUMNS]
+    for columns in slices(len(candidates), _COLUMNS):
+        chosen = candidates[columns]
         offered, norms = _centred(rough, chosen, centre)
-        for rows in (slice(start, start + height) for start in range(0, len(queries), height)):
+        for rows in slices(len(queries), height):
             dots = product(asking[rows], offered, device)
             _keep_best(points, dots, norms, chosen, queries[rows], shortlist, best[rows], squares[rows])
     return best, np.sqrt(squares).astype(np.float32, copy=False)

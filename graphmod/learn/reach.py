@@ -45,10 +45,11 @@ class Reach:
         inner, backend = "torch" if backend == "auto" else backend, pick_backend(backend, device)
         total = adjacency.shape[0]
         last = adjacency if hops else sp.eye_array(total, dtype=np.float32, format="csr")
+        training, watching = [last[own] for own in taught], last[watched]
         first, seen = np.full(total, len(taught)), np.zeros(total, bool)
         for trial in reversed(range(len(taught))):
-            first[last[taught[trial]].indices] = trial
-        seen[last[watched].indices] = True
+            first[training[trial].indices] = trial
+        seen[watching.indices] = True
         parts = [np.flatnonzero(seen), np.flatnonzero(~seen & (first < len(taught)))]
         parts = [part[np.argsort(first[part], kind="stable")] for part in parts]
         nodes = np.concatenate(parts)
@@ -59,8 +60,8 @@ class Reach:
             for rows in slices(len(part), _ROWS)
         ]
         places = _places(nodes, last)
-        self.taught = [Propagation(_within(last[own], places, len(nodes)), device, backend) for own in taught]
-        self.watched = Propagation(_within(last[watched], places, len(parts[0])), device, backend)
+        self.taught = [Propagation(_within(own, places, len(nodes)), device, backend) for own in training]
+        self.watched = Propagation(_within(watching, places, len(parts[0])), device, backend)
         self.earlier: list[Propagation] = []
         for _ in range(hops - 1):
             matrix = adjacency[nodes]
