@@ -7,12 +7,12 @@ from typing import Any
 import graphmod
 from benchmarks.common import Options, Row, finish, table
 from benchmarks.unseen import Fold, folds, means
-from graphmod.detection.classify import Field
-from graphmod.evaluate.metrics import Counts
+from graphmod.detection.first_pass import first_passes_of
+from graphmod.experiment.graph import tracked_nodes
+from graphmod.experiment.metrics import Counts
+from graphmod.experiment.sweep import load_regions
+from graphmod.learn.classify import VideoGraph
 from graphmod.learn.model import Model, load_model
-from graphmod.pipeline.graph import followed
-from graphmod.pipeline.survey import surveys_of
-from graphmod.pipeline.sweep import load_regions
 from graphmod.store.workspace import Workspace
 
 SUBSENSE = {"CDNet": 0.726, "UCSD": 0.405}
@@ -30,15 +30,15 @@ ABLATIONS: dict[str, dict[str, Any]] = {
 
 def _scored(fold: Fold, stream: bool) -> Iterator[tuple[str, str, float]]:
     """(video, what was run, F). The masks of `detect` are the union of the nodes that its field scores above 0."""
-    model, surveys = load_model(fold.model_file), surveys_of(fold.workspace)
+    model, first_passes = load_model(fold.model_file), first_passes_of(fold.workspace)
     alone = Model(model.card.model_copy(update={"smoothing": 0}), model.arrays)
     for video in fold.videos:
-        regions, nodes = load_regions(fold.workspace.paths, video), followed(fold.workspace, video)
-        yield video.name, "", regions.f_measure(Field(nodes, model).scores())
-        yield video.name, ", no graph", regions.f_measure(Field(nodes, alone).scores())
+        regions, nodes = load_regions(fold.workspace.paths, video), tracked_nodes(fold.workspace, video)
+        yield video.name, "", regions.f_measure(VideoGraph(nodes, model).scores())
+        yield video.name, ", no graph", regions.f_measure(VideoGraph(nodes, alone).scores())
         yield video.name, ", ceiling", regions.ceiling()
         if stream:
-            source, timeline, total = surveys[video.name].video, surveys[video.name].timeline, Counts()
+            source, timeline, total = first_passes[video.name].video, first_passes[video.name].timeline, Counts()
             answers = graphmod.detect(source.frames.read(timeline, range(video.frames)), model=fold.model_file)
             for frame, levels in zip(answers, source.read_truth(timeline, range(video.frames)), strict=True):
                 total = total if levels is None else total.plus(Counts.of(frame.mask > 0, levels))

@@ -19,9 +19,9 @@ from benchmarks.common import Options, Row, finish, graphmod_command, measured, 
 from graphmod.cluster.session import private_environment, session
 from graphmod.graph.weights import gaussian_graph
 from graphmod.labelling.session import Session
-from graphmod.present.movie import write_movie
 from graphmod.store.workspace import Workspace
-from graphmod.video.scenes.scene import Scene
+from graphmod.synthetic.scene import Scene
+from graphmod.video.movie import write_movie
 
 _SEED, _RENDERED = 70_000, 60
 Steps = Iterator[tuple[str, list[str] | Callable[[], Any]]]

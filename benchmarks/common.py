@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 
 import psutil
 
-from graphmod.present.console import print_table
-from graphmod.present.tables import shown
+from graphmod.cli.console import print_table
+from graphmod.store.text_tables import shown
 
 T = TypeVar("T")
 Row = dict[str, Any]

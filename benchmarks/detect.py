@@ -8,8 +8,8 @@ from pathlib import Path
 import cv2
 
 from benchmarks.common import Options, Row, finish, graphmod_command, measured, table
-from graphmod.present.movie import write_movie
 from graphmod.video.dataset import find_videos
+from graphmod.video.movie import write_movie
 
 _SUBSENSE = """
 import pathlib, sys, cv2, pybgs

@@ -11,8 +11,8 @@ from benchmarks.plain import plain_features
 from graphmod.features.paper import paper_features
 from graphmod.features.sets import grey
 from graphmod.instances import components
+from graphmod.synthetic.scene import Scene, SceneTruth
 from graphmod.video.dataset import Video, find_videos
-from graphmod.video.scenes.scene import Scene, SceneTruth
 
 
 def _frames(video: Video, indices: range) -> Iterator[tuple[Any, ...]]:

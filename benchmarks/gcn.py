@@ -35,16 +35,16 @@ def stock_gcn(
 
     def forward(labels: np.ndarray, training: bool) -> tuple[torch.Tensor, torch.Tensor]:
         hidden = first(graph, features, edge_weight=graph.edata["w"]).relu()
-        odds = second(graph, F.dropout(hidden, config.dropout, training), edge_weight=graph.edata["w"])
-        return odds, F.cross_entropy(odds[labels != 0], torch.from_numpy(labels[labels != 0] > 0).long())
+        logits = second(graph, F.dropout(hidden, config.dropout, training), edge_weight=graph.edata["w"])
+        return logits, F.cross_entropy(logits[labels != 0], torch.from_numpy(labels[labels != 0] > 0).long())
 
     for _ in range(config.epochs):
         adam.zero_grad()
         forward(train, True)[1].backward()
         adam.step()
         with torch.no_grad():
-            odds, loss = forward(validation, False)
-        lowest, waited, best = (float(loss), 0, odds) if loss < lowest else (lowest, waited + 1, best)
+            logits, loss = forward(validation, False)
+        lowest, waited, best = (float(loss), 0, logits) if loss < lowest else (lowest, waited + 1, best)
         if waited >= config.patience:
             break
     return best.argmax(1).numpy() > 0

@@ -9,9 +9,9 @@ import scipy.sparse as sp
 
 import graphmod
 from benchmarks.common import Options
+from graphmod.experiment.graph import load_vectors
+from graphmod.experiment.sweep import load_sampler
 from graphmod.graph.weights import gaussian_graph
-from graphmod.pipeline.graph import load_vectors
-from graphmod.pipeline.sweep import load_sampler
 from graphmod.store.workspace import Workspace
 from graphmod.threads import slices
 

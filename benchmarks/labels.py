@@ -8,13 +8,13 @@ import numpy as np
 
 from benchmarks.common import Options, Row, finish, table, timed
 from benchmarks.unseen import folds
-from graphmod.detection.classify import Field
-from graphmod.evaluate.regions import Regions
+from graphmod.detection.first_pass import first_passes_of
+from graphmod.experiment.graph import tracked_nodes
+from graphmod.experiment.regions import Regions
+from graphmod.experiment.sweep import load_regions
 from graphmod.labelling.questions import question
+from graphmod.learn.classify import VideoGraph
 from graphmod.learn.model import load_model
-from graphmod.pipeline.graph import followed
-from graphmod.pipeline.survey import surveys_of
-from graphmod.pipeline.sweep import load_regions
 from graphmod.store.nodes import Nodes
 from graphmod.video.truth import MOVING
 
@@ -22,7 +22,7 @@ STEPS, RANDOM_DRAWS = (0, 1, 5, 10, 20), 5
 
 
 def taught(
-    field: Field, regions: Regions, allowed: np.ndarray, rng: np.random.Generator | None = None
+    field: VideoGraph, regions: Regions, allowed: np.ndarray, rng: np.random.Generator | None = None
 ) -> Iterator[np.ndarray]:
     """Scores after 0, 1, 2, .. answers, chosen or random. A piece is moving if a third of its scored pixels are."""
     pixels = regions.node_pixels
@@ -33,14 +33,14 @@ def taught(
             nodes = question(field, scores, settled)[1]
         else:
             nodes = np.flatnonzero(
-                np.isin(field.pieces.ids, rng.permutation(np.unique(field.pieces.ids[~settled]))[:1])
+                np.isin(field.tracklets.ids, rng.permutation(np.unique(field.tracklets.ids[~settled]))[:1])
             )
         nodes = nodes[allowed[nodes]]
         moving, static = pixels[nodes].sum(0)
         labels[nodes], settled[nodes] = 1 if 2 * moving > static else -1, True
 
 
-def _halves(field: Field, regions: Regions, truth_by_frame: dict[int, int]) -> tuple[float, float]:
+def _halves(field: VideoGraph, regions: Regions, truth_by_frame: dict[int, int]) -> tuple[float, float]:
     """F on the later half of the scored frames, before and after twenty answers in the earlier half."""
     middle = np.median(list(truth_by_frame))
     early = field.video.nodes.frames <= middle
@@ -53,7 +53,7 @@ def _halves(field: Field, regions: Regions, truth_by_frame: dict[int, int]) -> t
     return half.f_measure(before), half.f_measure(after)
 
 
-def _latency(field: Field) -> float:
+def _latency(field: VideoGraph) -> float:
     """Seconds to re-solve and choose the next question, on this video repeated to 50,000 nodes."""
     nodes, rng = field.video.nodes, np.random.default_rng(0)
     copies = [
@@ -65,7 +65,7 @@ def _latency(field: Field) -> float:
         )
         for at in range(-(-50_000 // len(nodes.frames)))
     ]
-    large = Field.of(Nodes.join(copies), field.model)
+    large = VideoGraph.of(Nodes.join(copies), field.model)
     labels = np.zeros(len(large.unaided), np.int8)
     labels[question(large, large.unaided, labels != 0)[1]] = -1
     return timed(lambda: question(large, large.scores(labels), labels != 0))[1]
@@ -75,14 +75,14 @@ def run(options: Options) -> None:
     rows: list[Row] = []
     fields = []
     for fold in folds(options, options.only or "fast"):
-        surveys = surveys_of(fold.workspace)
+        first_passes = first_passes_of(fold.workspace)
         for video in fold.videos:
-            field = Field(followed(fold.workspace, video), load_model(fold.model_file))
+            field = VideoGraph(tracked_nodes(fold.workspace, video), load_model(fold.model_file))
             regions, everywhere = load_regions(fold.workspace.paths, video), np.ones(len(field.unaided), bool)
             curve = [regions.f_measure(scores) for scores in islice(taught(field, regions, everywhere), 21)]
             draws = (taught(field, regions, everywhere, np.random.default_rng(seed)) for seed in range(RANDOM_DRAWS))
             truths = enumerate(
-                surveys[video.name].video.read_truth(surveys[video.name].timeline, range(video.frames)), 1
+                first_passes[video.name].video.read_truth(first_passes[video.name].timeline, range(video.frames)), 1
             )
             before, after = _halves(field, regions, {n: int((t == MOVING).sum()) for n, t in truths if t is not None})
             row = {f"{count} answers": curve[count] for count in STEPS}

@@ -15,10 +15,10 @@ from benchmarks.gcn import stock_epoch
 from benchmarks.inputs import Input, inputs
 from benchmarks.knn import descend, recalls
 from benchmarks.spline import scipy_spline
-from graphmod.evaluate.cdnet import FOLD_OF
-from graphmod.evaluate.protocols import Solve, make_splits
-from graphmod.pipeline.graph import load_vectors, load_weights
-from graphmod.pipeline.sweep import load_sampler
+from graphmod.experiment.cdnet import FOLD_OF
+from graphmod.experiment.graph import load_vectors, load_weights
+from graphmod.experiment.protocols import Solve, make_splits
+from graphmod.experiment.sweep import load_sampler
 from graphmod.store.files import read_table, write_table
 from graphmod.store.fingerprint import fingerprint
 from graphmod.store.nodes import read_scores

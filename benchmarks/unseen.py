@@ -7,10 +7,10 @@ from statistics import fmean
 
 import graphmod
 from benchmarks.common import Options
-from graphmod.evaluate.cdnet import FOLD_OF
+from graphmod.detection.nodes import build_nodes
+from graphmod.detection.opening import opened
+from graphmod.experiment.cdnet import FOLD_OF
 from graphmod.learn.model import load_model
-from graphmod.pipeline.nodes import build_nodes
-from graphmod.pipeline.opening import opened
 from graphmod.store.fingerprint import fingerprint
 from graphmod.store.workspace import VideoRecord, Workspace
 from training.recipe import Recipe

@@ -14,6 +14,11 @@ Box = tuple[int, int, int, int]
 """Left, top, right, bottom in pixels. Right and bottom are excluded."""
 UNNAMED, REMAINDER = "object", "remainder"
 """The classes of an object that only its motion revealed, and of what objects leave of a motion blob."""
+MOVERS = {
+    *("person", "bicycle", "car", "motorcycle", "airplane", "bus", "train", "truck", "boat"),
+    *("bird", "cat", "dog", "horse", "sheep", "cow", "elephant", "bear", "zebra", "giraffe"),
+}
+"""The COCO classes that can move by themselves."""
 
 
 @dataclass(frozen=True, slots=True)

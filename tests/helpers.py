@@ -9,9 +9,9 @@ import pyarrow.parquet as pq
 import scipy.sparse as sp
 from PIL import Image
 
-from graphmod.video.scenes.catalogue import write_scene
-from graphmod.video.scenes.scene import Scene
-from graphmod.video.scenes.textures import texture
+from graphmod.synthetic.catalogue import write_scene
+from graphmod.synthetic.scene import Scene
+from graphmod.synthetic.textures import texture
 
 QUICK = {"densities": [0.1, 0.4], "repetitions": 2, "gcn": {"epochs": 25}}
 QUICK_FLAGS = ["--densities", "0.1,0.4", "--repetitions", "2", "--set", "gcn.epochs=25"]

@@ -28,9 +28,9 @@ from graphmod import GraphmodError
 from graphmod.cluster.runner import RayRunner
 from graphmod.cluster.session import private_environment
 from graphmod.config import ClusterConfig, read_settings, resolve
-from graphmod.graph import cells
+from graphmod.experiment.search import Objective
+from graphmod.graph.knn import cells
 from graphmod.learn.model import load_model
-from graphmod.pipeline.search import Objective
 from graphmod.places import place
 from graphmod.store import lock
 from graphmod.store.workspace import Workspace

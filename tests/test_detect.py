@@ -9,11 +9,11 @@ from pycocotools.coco import COCO
 
 import graphmod
 from graphmod import GraphmodError, IncompleteError
-from graphmod.detection import classify
 from graphmod.detection.controls import Region, seconds
 from graphmod.detection.outputs import OUTPUTS
 from graphmod.detection.stream import DELAY
-from graphmod.video.scenes.scene import Scene
+from graphmod.learn import classify
+from graphmod.synthetic.scene import Scene
 from tests.helpers import command, f_measure, frames_of, load, save, walker, write_video
 
 STAMPS = [40 * at + 700 * (at >= 30) for at in range(90)]

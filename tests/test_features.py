@@ -5,16 +5,16 @@ from scipy import ndimage
 
 from benchmarks.plain import plain_features, plain_flow
 from graphmod import Instance
-from graphmod.features.backdrop import commonest, find_backdrops, middle
-from graphmod.features.camera import IDENTITY, align, landmarks
-from graphmod.features.clip import Clip, sample_backdrops
 from graphmod.features.invariant import NAMES, invariant_features
 from graphmod.features.lucas_kanade import lucas_kanade
 from graphmod.features.median import temporal_median
 from graphmod.features.paper import paper_features
 from graphmod.instances import components
-from graphmod.video.scenes.scene import EFFECTS, Scene
-from graphmod.video.scenes.textures import texture
+from graphmod.motion.background import commonest, find_backgrounds, middle
+from graphmod.motion.camera import IDENTITY, align, landmarks
+from graphmod.motion.clip import Clip, sample_backgrounds
+from graphmod.synthetic.scene import EFFECTS, Scene
+from graphmod.synthetic.textures import texture
 
 
 def picture(seed, size=(96, 128)):
@@ -23,7 +23,9 @@ def picture(seed, size=(96, 128)):
 
 def clip_of(scene, indices=None):
     timeline, everything = scene.scan(), range(scene.count)
-    return Clip("scene", indices or everything, scene, timeline, lambda: sample_backdrops(scene, timeline, everything))
+    return Clip(
+        "scene", indices or everything, scene, timeline, lambda: sample_backgrounds(scene, timeline, everything)
+    )
 
 
 @pytest.mark.parametrize("count", [1, 2, 7, 30])
@@ -79,7 +81,7 @@ def test_camera_motion_is_recovered_despite_an_object():
     assert align(ground, ground, landmarks(ground)).view is IDENTITY
 
 
-def test_backdrop_kernels_equal_plain_versions():
+def test_background_kernels_equal_plain_versions():
     stack = np.random.default_rng(0).integers(100, 140, (3, 9, 3, 5), np.uint8)
     np.testing.assert_array_equal(middle(list(stack[0])), np.sort(stack[0], 0))
     colour, _ = commonest(stack)
@@ -90,8 +92,8 @@ def test_backdrop_kernels_equal_plain_versions():
         np.testing.assert_allclose(colour[y, x], samples[members].mean(0), atol=0.5)
 
 
-def test_a_cut_gives_two_backdrops():
-    views = find_backdrops([picture(1)] * 9 + [picture(2)] * 7)
+def test_a_cut_gives_two_backgrounds():
+    views = find_backgrounds([picture(1)] * 9 + [picture(2)] * 7)
     np.testing.assert_array_equal([view.colour for view in views], [picture(1), picture(2)])
 
 

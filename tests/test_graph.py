@@ -3,9 +3,9 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from graphmod import nearest_neighbors
-from graphmod.graph import cells, kmeans, nearest, neighbors
-from graphmod.graph.build import Followed
-from graphmod.graph.history import FRAME_NAMES, NAMES
+from graphmod.features.history import FRAME_NAMES, NAMES
+from graphmod.graph.build import TrackedNodes
+from graphmod.graph.knn import cells, kmeans, nearest, neighbors
 from graphmod.graph.weights import gaussian_graph
 from graphmod.runner import InProcess
 from graphmod.store import spilled
@@ -167,7 +167,7 @@ def test_tracks_bridge_gaps_and_remember_travel():
             left = pan + 4 * min(frame, 10)
             rows.append((frame, (left, 0, left + 20, 20), (3, 0, 4 * (frame < 10), 0)))
     frames, boxes, steps = map(np.array, zip(*rows, strict=True))
-    video = Followed.of(
+    video = TrackedNodes.of(
         Nodes(frames, boxes, steps.astype(np.float32), np.zeros((len(rows), len(FRAME_NAMES)), np.float32))
     )
     np.testing.assert_array_equal(video.tracks, boxes[:, 1] == 0)

@@ -6,10 +6,10 @@ import pytest
 from playwright.sync_api import expect
 
 import graphmod
-from graphmod.detection.classify import Field
-from graphmod.graph.build import Followed
+from graphmod.graph.build import TrackedNodes
 from graphmod.labelling.server import make_app
 from graphmod.labelling.session import Session
+from graphmod.learn.classify import VideoGraph
 from graphmod.learn.model import Model, load_model, shipped_model
 from graphmod.store.answers import read_answers
 from graphmod.store.nodes import Nodes
@@ -116,7 +116,7 @@ def test_one_answer_flips_a_twin_but_not_a_whole_video():
     vectors = rng.normal(0, 0.5, (12, width))
     vectors[1] = vectors[0] + rng.normal(0, 0.1, width)
     nodes = Nodes(np.ones(12, int), np.tile([0, 0, 9, 9], (12, 1)), np.zeros((12, 4)), vectors)
-    field = Field(Followed(nodes, np.arange(12), vectors), Model(model.card, model.arrays | sure))
+    field = VideoGraph(TrackedNodes(nodes, np.arange(12), vectors), Model(model.card, model.arrays | sure))
     assert (field.scores(np.array([-1] + [0] * 11)) > 0).tolist() == [False] * 2 + [True] * 10
 
 

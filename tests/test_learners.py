@@ -99,12 +99,12 @@ def test_gcn_trains_and_predicts_as_the_dense_formula_does(monkeypatch, backend,
         adam = torch.optim.Adam([{"params": own[:1], "weight_decay": 5e-4}, {"params": own[1:]}], lr=0.01)
         history = []
         for _ in range(41):
-            odds = dense_odds(weights, features, own)
+            logits = dense_odds(weights, features, own)
             losses = [
-                torch.nn.functional.cross_entropy(odds[y != 0], torch.tensor(y[y != 0] > 0).long())
+                torch.nn.functional.cross_entropy(logits[y != 0], torch.tensor(y[y != 0] > 0).long())
                 for y in (train[:, trial], validation)
             ]
-            history.append((losses[1].item(), odds.softmax(1).detach().numpy()))
+            history.append((losses[1].item(), logits.softmax(1).detach().numpy()))
             if len(history) - 1 - np.argmin([loss for loss, _ in history]) >= 3:
                 break
             adam.zero_grad()
@@ -129,12 +129,12 @@ def test_the_two_layer_shortcut_has_autograds_gradients_under_dropout(monkeypatc
     taught, rngs = [np.flatnonzero(train[:, trial]) for trial in (1, 0, 2)], [np.random.default_rng(0)] * 2
     own = [gcn._glorot(rngs, *shape).requires_grad_() for shape in [(7, 16), (16, 2)]]
     built = Gcn(weights, features, GcnConfig(backend="torch"))._layers(taught, np.flatnonzero(validation), CPU)
-    odds, expected = built.odds(own, np.array([0, 2]), rngs)[1], []
+    logits, expected = built.logits(own, np.array([0, 2]), rngs)[1], []
     for at, nodes in enumerate(taught[::2]):
         both = dense_odds(weights, features, [own[0][at], own[1][at] * 2 * by_unit((16, 1), 0, [0], None)[0]])[nodes]
         expected.append(both[:, 1] - both[:, 0])
-    ours, plain = (torch.autograd.grad(torch.cat(some).square().sum(), own) for some in (odds, expected))
-    torch.testing.assert_close((odds, ours), (expected, plain), atol=1e-4, rtol=1e-4)
+    ours, plain = (torch.autograd.grad(torch.cat(some).square().sum(), own) for some in (logits, expected))
+    torch.testing.assert_close((logits, ours), (expected, plain), atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("shape", [(16, 300), (3, 40_001)])

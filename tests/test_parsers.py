@@ -8,13 +8,13 @@ import pytest
 from graphmod import GraphmodError, Instance
 from graphmod.config import read_settings, resolve
 from graphmod.detection.controls import Region, seconds
-from graphmod.evaluate.splits import read_splits
-from graphmod.features.clip import Clip
+from graphmod.experiment.splits import read_splits
+from graphmod.motion.clip import Clip
 from graphmod.segment.coco import CocoInstances
 from graphmod.store.answers import read_answers
 from graphmod.store.workspace import Layout, Workspace
+from graphmod.synthetic.scene import Scene
 from graphmod.video.frames import Timeline
-from graphmod.video.scenes.scene import Scene
 from graphmod.video.truth import read_temporal_roi
 
 VIDEOS = ["a/one", "b/two"]

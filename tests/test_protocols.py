@@ -6,10 +6,10 @@ import pytest
 import graphmod
 from graphmod import GraphmodError
 from graphmod.config import resolve
-from graphmod.evaluate.cdnet import FOLD_OF
-from graphmod.evaluate.protocols import Solve
-from graphmod.evaluate.sampling import Sampler
-from graphmod.evaluate.splits import Split, read_splits
+from graphmod.experiment.cdnet import FOLD_OF
+from graphmod.experiment.protocols import Solve
+from graphmod.experiment.sampling import Sampler
+from graphmod.experiment.splits import Split, read_splits
 from tests.helpers import command, save
 
 VIDEOS = ["baseline/highway", "baseline/office", "shadow/busStation"]

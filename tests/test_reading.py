@@ -8,11 +8,11 @@ import scipy.io
 from PIL import Image
 
 from graphmod import GraphmodError
-from graphmod.present.movie import write_movie
 from graphmod.video import files
 from graphmod.video.dataset import find_videos
 from graphmod.video.files import FileFrames
 from graphmod.video.images import read_levels
+from graphmod.video.movie import write_movie
 from graphmod.video.truth import read_temporal_roi
 from tests.helpers import load, save, walker, write_video
 

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import graphmod
-from graphmod.evaluate.cdnet import FOLD_OF
-from graphmod.present import report
+from graphmod.experiment import report_tables as report
+from graphmod.experiment.cdnet import FOLD_OF
 from tests.helpers import table
 
 MARKUP, FORMULA = "<img src=x onerror=alert(1)>$_{x}$", "=1+1"

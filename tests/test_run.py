@@ -85,7 +85,7 @@ def test_unlabelled_empty_and_one_frame_videos_get_masks(own_dataset, tmp_path):
 
 
 def test_a_lone_video_learns_from_generated_scenes(dataset, tmp_path, monkeypatch):
-    monkeypatch.setattr("graphmod.api.FALLBACK_SCENES", 3)
+    monkeypatch.setattr("graphmod.experiment.api.FALLBACK_SCENES", 3)
     result = run(dataset / "still/a", tmp_path, **SPLINE)
     assert list(result.metrics["videos"]) == ["a"]
     assert result.metrics["overall"]["f_measure"] > 0.5

@@ -6,8 +6,8 @@ import scipy.sparse as sp
 
 import graphmod
 from graphmod import GraphmodError, Instance
-from graphmod.evaluate.metrics import Counts, summarise
-from graphmod.evaluate.regions import Regions, frame_regions
+from graphmod.experiment.metrics import Counts, summarise
+from graphmod.experiment.regions import Regions, frame_regions
 from graphmod.instances import draw_mask
 from graphmod.learn.labels import label_instances
 from tests.helpers import load, save

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from graphmod.features.proposer import proposer_file
 from graphmod.learn.model import shipped_model
+from graphmod.motion.proposer import proposer_file
 from training.recipe import NODE_SCENES, Recipe
 
 

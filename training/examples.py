@@ -12,10 +12,10 @@ import cv2
 import numpy as np
 from rich.progress import track
 
-from graphmod.features.backdrop import SAMPLES, find_backdrops
-from graphmod.features.cues import PLANES, CueMaker
+from graphmod.motion.background import SAMPLES, find_backgrounds
+from graphmod.motion.cues import PLANES, CueMaker
+from graphmod.synthetic.scene import Scene
 from graphmod.video.dataset import Video
-from graphmod.video.scenes.scene import Scene
 from graphmod.video.truth import MOVING, scored
 
 SIZE = (160, 224)
@@ -56,9 +56,9 @@ def _stored(path: Path, draw: Callable[[Any], np.ndarray], items: Sequence[Any],
 
 
 def _cues(frame: Callable[[int], np.ndarray], count: int) -> tuple[CueMaker, list[int]]:
-    """The cues of a clip, and the frames that its backdrops came from."""
+    """The cues of a clip, and the frames that its backgrounds came from."""
     samples = np.arange(0, count, 4 * -(-count // (4 * SAMPLES)) if count > 60 else 2).tolist()
-    return CueMaker(frame, range(count), find_backdrops([frame(index) for index in samples])), samples
+    return CueMaker(frame, range(count), find_backgrounds([frame(index) for index in samples])), samples
 
 
 def _draw_scene(seed: int, close: bool = False) -> np.ndarray:

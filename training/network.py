@@ -10,7 +10,7 @@ from torch import nn
 from torch.nn import functional as F
 from torch.nn.utils import fuse_conv_bn_eval
 
-from graphmod.features.cues import PLANES
+from graphmod.motion.cues import PLANES
 
 _WIDTHS = (16, 32, 48, 64, 64)
 

@@ -9,7 +9,7 @@ from rich.progress import track
 from torch import nn
 from torch.nn import functional as F
 
-from graphmod.features.cues import PLANES
+from graphmod.motion.cues import PLANES
 from training.examples import SIZE
 from training.network import Proposer, export, restore
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 import graphmod
-from graphmod.detection.train import fit_model, lessons_of
-from graphmod.features.proposer import proposer_file
+from graphmod.experiment.train import fit_model, labelled_nodes_of
 from graphmod.learn.model import Model
+from graphmod.motion.proposer import proposer_file
 from graphmod.store.fingerprint import fingerprint
 from graphmod.store.workspace import Workspace
 from graphmod.threads import cores
@@ -60,6 +60,6 @@ class Recipe:
     def model(self, preset: str, without: Collection[str] = ()) -> Model:
         """A preset's model, fitted without the videos named. It runs on the proposer tuned without them."""
         workspace = self.nodes(preset)
-        lessons = [(name, lesson) for name, lesson in lessons_of(workspace).items() if name not in without]
+        lessons = [(name, lesson) for name, lesson in labelled_nodes_of(workspace).items() if name not in without]
         name = str(self.tuned_proposer(without)) if without else "tuned"
         return fit_model(lessons, workspace.config.model_copy(update={"proposer": name}))

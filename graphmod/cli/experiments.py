@@ -11,7 +11,7 @@ from graphmod.cli import options as o
 from graphmod.errors import GraphmodError, IncompleteError
 
 if TYPE_CHECKING:
-    from graphmod.api import RunResult
+    from graphmod.experiment.api import RunResult
 
 app = typer.Typer()
 
@@ -41,7 +41,7 @@ def run(
     """Go from videos to masks and their scores on unseen videos: nodes, graph, sweep and report."""
     settings = o.settings(locals())
     if dry_run:
-        from graphmod.present.console import print_plan
+        from graphmod.cli.console import print_plan
 
         print_plan(graphmod.plan(datasets, **settings))
         return
@@ -105,8 +105,8 @@ def sweep(
     """Stage 3: solve every split, density and repetition, and write the chosen masks."""
     settings = o.settings(locals())
     if dry_run:
-        from graphmod.api import plan_sweep
-        from graphmod.present.console import print_plan
+        from graphmod.cli.console import print_plan
+        from graphmod.experiment.api import plan_sweep
 
         print_plan(plan_sweep(work, **settings))
     else:
@@ -142,7 +142,7 @@ def tune(
 @app.command()
 def status(work: o.Work, as_json: o.Json = False) -> None:
     """Show what is done, failed and left."""
-    from graphmod.present.console import print_status
+    from graphmod.cli.console import print_status
 
     found = graphmod.status(work)
     print(json.dumps(found)) if as_json else print_status(found)
@@ -151,7 +151,7 @@ def status(work: o.Work, as_json: o.Json = False) -> None:
 @app.command()
 def evaluate(dataset: str, masks: str, as_json: o.Json = False) -> None:
     """Score a folder of masks with CDNet's seven metrics."""
-    from graphmod.present.console import print_metrics
+    from graphmod.cli.console import print_metrics
 
     metrics = graphmod.evaluate_masks(dataset, masks)
     if as_json:
@@ -167,14 +167,14 @@ def scenes(
     seed: Annotated[int, typer.Option(min=0, help="Chooses other scenes.")] = 0,
 ) -> None:
     """Generate a small dataset with exact truth."""
-    from graphmod.video.scenes.catalogue import write_demo
+    from graphmod.synthetic.catalogue import write_demo
 
     write_demo(output, frames, seed)
     print(f"Scenes: {output}")
 
 
 def _show(result: "RunResult") -> None:
-    from graphmod.present.console import print_metrics
+    from graphmod.cli.console import print_metrics
 
     print_metrics(result.metrics, "Unseen videos, with each split's run chosen on validation nodes")
     print(f"Masks: {result.masks}\nResults: {result.results}")

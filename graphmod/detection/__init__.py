@@ -1,1 +1,1 @@
-"""Finding moving objects in new videos with a portable model."""
+"""From videos to masks, tracks and events, with a model that was trained beforehand."""

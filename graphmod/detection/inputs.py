@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from graphmod.config import Config
+from graphmod.detection.opening import OFF
 from graphmod.detection.results import DetectResult
 from graphmod.errors import GraphmodError, IncompleteError, InputError
-from graphmod.pipeline.opening import OFF
 from graphmod.places import places
 from graphmod.threads import cores
 from graphmod.video.arrays import ArrayFrames

@@ -5,8 +5,8 @@ from typing import Any
 
 from graphmod.config import NODE_SETTINGS, Config, merge, resolve
 from graphmod.errors import GraphmodError
+from graphmod.features.history import NAMES
 from graphmod.features.sets import WIDTHS
-from graphmod.graph.history import NAMES
 from graphmod.learn.model import Model, load_model, shipped_model
 from graphmod.places import Place, place
 from graphmod.segment.base import BUILT_IN

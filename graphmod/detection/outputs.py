@@ -6,17 +6,18 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from graphmod.detection import exports
+from graphmod.detection.first_pass import FirstPass
+from graphmod.detection.masks import write_mask
 from graphmod.detection.results import Event, FrameResult, VideoResult
 from graphmod.errors import GraphmodError
-from graphmod.pipeline.masks import write_mask
-from graphmod.pipeline.survey import Survey
-from graphmod.present import exports, pictures
-from graphmod.present.movie import write_movie
-from graphmod.present.pages import render
-from graphmod.present.tables import to_csv
+from graphmod.pages import pictures
+from graphmod.pages.render import render
 from graphmod.store.files import write_bytes, writing
+from graphmod.store.text_tables import to_csv
 from graphmod.store.workspace import Workspace
 from graphmod.video.frames import ImageFrames
+from graphmod.video.movie import write_movie
 
 FILES = {"overlay": "overlay.mp4", "mot": "tracks.txt", "coco": "tracks.json", "summary": "summary.html"}
 OUTPUTS = ("masks", *FILES, "clips")
@@ -77,51 +78,53 @@ def clear_outputs(workspace: Workspace, videos: Sequence[str]) -> None:
 class OutputJob:
     wanted: Collection[str]
 
-    def __call__(self, task: tuple[VideoResult, Survey]) -> tuple[str, np.ndarray]:
+    def __call__(self, task: tuple[VideoResult, FirstPass]) -> tuple[str, np.ndarray]:
         """Write the wanted outputs. Returns the video's name and its `activity`."""
-        video, survey = task
-        folder, activity = survey.paths.outputs(video.name), np.zeros((survey.timeline.count, 3), np.int32)
+        video, first_pass = task
+        folder, activity = first_pass.paths.outputs(video.name), np.zeros((first_pass.timeline.count, 3), np.int32)
         for frame in video:
             activity[frame.index] = video.measure(frame)
             if "masks" in self.wanted:
-                write_mask(survey.paths, video.name, frame.index, frame.mask)
+                write_mask(first_pass.paths, video.name, frame.index, frame.mask)
         video = replace(video, activity=activity)
         for kind in FILES.keys() & self.wanted:
             path = folder / FILES[kind]
             if kind == "overlay":
-                write_movie(path, _annotated(video, survey), len(video.activity) / video.times[-1])
+                write_movie(path, _annotated(video, first_pass), len(video.activity) / video.times[-1])
             elif kind == "summary":
-                write_bytes(path, _summary(video, survey))
+                write_bytes(path, _summary(video, first_pass))
             else:
                 with writing(path) as file:
                     if kind == "mot":
                         exports.write_mot(file, video)
                     else:
-                        exports.write_coco(file, video, lambda index: _file_name(survey, index))
+                        exports.write_coco(file, video, lambda index: _file_name(first_pass, index))
         for number, event in enumerate(video.events if "clips" in self.wanted else (), 1):
             indices = range(event.first, event.last + 1)
-            images = survey.video.frames.read(survey.timeline, indices)
+            images = first_pass.video.frames.read(first_pass.timeline, indices)
             path = folder / "clips" / f"event-{number:04}.mp4"
             timed = ((image, video.times[at], video.times[at + 1]) for at, image in zip(indices, images, strict=True))
             write_movie(path, timed, len(indices) / (event.end - event.start))
         return video.name, activity
 
 
-def _file_name(survey: Survey, index: int) -> str:
-    frames = survey.video.frames
-    return f"{survey.video.name}/{frames.names[index] if isinstance(frames, ImageFrames) else f'{index + 1:06}.jpg'}"
+def _file_name(first_pass: FirstPass, index: int) -> str:
+    frames = first_pass.video.frames
+    return (
+        f"{first_pass.video.name}/{frames.names[index] if isinstance(frames, ImageFrames) else f'{index + 1:06}.jpg'}"
+    )
 
 
-def _annotated(video: VideoResult, survey: Survey) -> Iterator[tuple[np.ndarray, float, float]]:
-    for frame, image in zip(video, survey.video.frames.read(survey.timeline, video.indices), strict=True):
+def _annotated(video: VideoResult, first_pass: FirstPass) -> Iterator[tuple[np.ndarray, float, float]]:
+    for frame, image in zip(video, first_pass.video.frames.read(first_pass.timeline, video.indices), strict=True):
         yield annotate(image, frame), frame.time, video.times[frame.index + 1]
 
 
-def _summary(video: VideoResult, survey: Survey) -> bytes:
+def _summary(video: VideoResult, first_pass: FirstPass) -> bytes:
     peaks = {event.peak for event in sorted(video.events, key=lambda event: event.start - event.end)[:_THUMBNAILS]}
     thumbnails = {}
     for frame in (frame for frame in video if frame.index in peaks):
-        (image,) = survey.video.frames.read(survey.timeline, [frame.index])
+        (image,) = first_pass.video.frames.read(first_pass.timeline, [frame.index])
         thumbnails[frame.index] = pictures.data_uri(pictures.jpeg(annotate(image, frame), 400))
     (start, end), edges = (
         video.times[[video.indices.start, video.indices.stop]],

@@ -10,12 +10,12 @@ import numpy as np
 
 from graphmod.detection.controls import Controls
 from graphmod.errors import import_extra
-from graphmod.graph.tracks import Tracker
 from graphmod.instances import REMAINDER, UNNAMED, Instance, draw_mask
 from graphmod.store.files import read_table
 from graphmod.store.nodes import INSTANCE_COLUMNS, by_frame
 from graphmod.store.schemas import to_matrix
 from graphmod.store.workspace import Layout, VideoRecord
+from graphmod.track.tracker import Tracker
 from graphmod.video.frames import Size
 
 _RANKS = {"": 1, REMAINDER: 2}

@@ -7,18 +7,18 @@ from itertools import chain, islice
 import numpy as np
 
 from graphmod.config import Config
-from graphmod.detection.classify import Field
 from graphmod.detection.controls import Controls
 from graphmod.detection.results import FrameResult, moving_frame
 from graphmod.errors import GraphmodError
-from graphmod.features.backdrop import SAMPLES, Backdrop, find_backdrops
-from graphmod.features.clip import Clip, working_frames
-from graphmod.features.cues import margin, working_size
 from graphmod.features.sets import describe
-from graphmod.graph.tracks import Tracker
+from graphmod.learn.classify import VideoGraph
 from graphmod.learn.model import Model
+from graphmod.motion.background import SAMPLES, Background, find_backgrounds
+from graphmod.motion.clip import Clip, working_frames
+from graphmod.motion.cues import margin, working_size
 from graphmod.segment.base import arguments, checked, segmenter_class
 from graphmod.store.nodes import Nodes
+from graphmod.track.tracker import Tracker
 from graphmod.video.arrays import ArrayFrames, as_frame
 from graphmod.video.frames import Levels, Timeline, conform
 
@@ -35,28 +35,28 @@ class Memory:
     def __init__(self) -> None:
         self._samples: dict[int, np.ndarray] = {}
         self._stride = 1
-        self._backdrops: list[Backdrop] = []
+        self._backgrounds: list[Background] = []
 
     def add(self, frames: ArrayFrames, timeline: Timeline, indices: range) -> None:
         for index in indices:
             if index % self._stride == 0:
                 (self._samples[index],) = working_frames(frames, timeline, [index])
-                self._backdrops = []
+                self._backgrounds = []
             if len(self._samples) > SAMPLES and self._stride < _WIDEST_STRIDE:
                 self._stride *= 2
                 self._samples = {at: sample for at, sample in self._samples.items() if at % self._stride == 0}
             elif len(self._samples) > SAMPLES:
                 del self._samples[min(self._samples)]
 
-    def backdrops(self) -> list[Backdrop]:
-        self._backdrops = self._backdrops or find_backdrops(list(self._samples.values()))
-        return self._backdrops
+    def backgrounds(self) -> list[Background]:
+        self._backgrounds = self._backgrounds or find_backgrounds(list(self._samples.values()))
+        return self._backgrounds
 
 
 def detect_stream(
     source: Iterable[np.ndarray], config: Config, model: Model, controls: Controls
 ) -> Iterator[FrameResult]:
-    """Backdrops and track histories come from the past alone, so this is less accurate than two passes over a file."""
+    """Backgrounds and track histories come from the past alone, so this is less accurate than a file."""
     segmenter = segmenter_class(config.segmenter)(**arguments(config, ["stream"]))
     source = iter(source)
     if (opening := next(source, None)) is None:
@@ -80,11 +80,11 @@ def detect_stream(
             return
         timeline, indices = Timeline(count, held_size), range(start, min(count, start + BLOCK))
         memory.add(frames, timeline, range(count - len(fresh), count))
-        clip = Clip("stream", indices, frames, timeline, memory.backdrops, config.proposer)
+        clip = Clip("stream", indices, frames, timeline, memory.backgrounds, config.proposer)
         described = list(describe(config.features, clip, checked(segmenter, clip, None), _no_median))
         recent.append(Nodes.of(indices, described))
         nodes_so_far, done = Nodes.join(recent), 0
-        scores = Field.of(nodes_so_far, model).scores()[nodes_so_far.frames > start]
+        scores = VideoGraph.of(nodes_so_far, model).scores()[nodes_so_far.frames > start]
         for index, (instances, _, steps) in zip(indices, described, strict=True):
             time, stretch = index / controls.fps, size[0] / held_size[0]
             nodes = (

@@ -1,1 +1,1 @@
-"""Backgrounds, flow and the feature sets that describe an instance."""
+"""The two feature sets that describe an instance."""

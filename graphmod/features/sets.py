@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from graphmod.features import invariant, paper
-from graphmod.features.clip import Clip
 from graphmod.instances import Instance
+from graphmod.motion.clip import Clip
 
 WIDTHS = {"paper": paper.WIDTH, "invariant": len(invariant.NAMES)}
 Described = tuple[Sequence[Instance], np.ndarray, np.ndarray]

@@ -1,1 +1,1 @@
-"""Neighbours, weights and tracks."""
+"""Edges and their weights."""

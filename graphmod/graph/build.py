@@ -7,17 +7,17 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphmod.config import GraphConfig
-from graphmod.graph.history import FRAME_NAMES, with_history
-from graphmod.graph.tracks import follow, frame_slices
+from graphmod.features.history import FRAME_NAMES, with_history
 from graphmod.graph.weights import gaussian_graph
 from graphmod.instances import box_iou
 from graphmod.store.nodes import Nodes
+from graphmod.track.tracker import follow, frame_slices
 
 _OVERLAP = 0.4
 
 
 @dataclass(frozen=True)
-class Followed:
+class TrackedNodes:
     """One video's nodes with their tracks."""
 
     nodes: Nodes
@@ -26,7 +26,7 @@ class Followed:
     """The invariant features and each track's history."""
 
     @classmethod
-    def of(cls, nodes: Nodes) -> "Followed":
+    def of(cls, nodes: Nodes) -> "TrackedNodes":
         tracks = follow(nodes.frames, nodes.boxes, nodes.steps)
         if nodes.features.shape[1] != len(FRAME_NAMES):  # The paper's features have no history.
             return cls(nodes, tracks, nodes.features)
@@ -49,7 +49,9 @@ class Followed:
         return upper + upper.T
 
 
-def joined(indices: np.ndarray, distances: np.ndarray, videos: Sequence[Followed], config: GraphConfig) -> sp.csr_array:
+def joined(
+    indices: np.ndarray, distances: np.ndarray, videos: Sequence[TrackedNodes], config: GraphConfig
+) -> sp.csr_array:
     """Neighbour edges, plus the track and overlap edges of `videos`, which hold all the nodes or none."""
     weights = gaussian_graph(indices, distances)
     links = [video.edges(config.track_weight, config.overlap_weight) for video in videos]

@@ -2,23 +2,23 @@
 
 import numpy as np
 
-from graphmod.detection.classify import Field
+from graphmod.learn.classify import VideoGraph
 
 _DOUBT = 0.003
 """How likely even a sure score is to be wrong."""
 _PASSED_ON = 0.5
 
 
-def question(field: Field, scores: np.ndarray, settled: np.ndarray) -> tuple[float, np.ndarray]:
-    """How many pixels the best question should put right, in its own piece and in pieces like it, and its nodes.
+def question(field: VideoGraph, scores: np.ndarray, settled: np.ndarray) -> tuple[float, np.ndarray]:
+    """How many pixels the best question should put right, in its own piece and in tracklets like it, and its nodes.
 
     `settled` marks nodes that were answered or skipped. With nothing left to ask, there are no nodes.
     """
     if settled.all():
         return 0.0, np.empty(0, int)
-    pieces = field.pieces
-    risk = np.bincount(pieces.ids, pieces.areas * ((1 - np.minimum(np.abs(scores), 1)) / 2 + _DOUBT) * ~settled)
-    weights = field.weights[: len(pieces), : len(pieces)]
+    tracklets = field.tracklets
+    risk = np.bincount(tracklets.ids, tracklets.areas * ((1 - np.minimum(np.abs(scores), 1)) / 2 + _DOUBT) * ~settled)
+    weights = field.weights[: len(tracklets), : len(tracklets)]
     value = (risk + _PASSED_ON * (risk / (weights.sum(1) + field.model.card.epsilon)) @ weights) * (risk > 0)
-    value[np.bincount(pieces.ids, settled) > np.bincount(pieces.ids) / 2] = 0
-    return float(value.max()), np.flatnonzero((pieces.ids == value.argmax()) & (value.max() > 0))
+    value[np.bincount(tracklets.ids, settled) > np.bincount(tracklets.ids) / 2] = 0
+    return float(value.max()), np.flatnonzero((tracklets.ids == value.argmax()) & (value.max() > 0))

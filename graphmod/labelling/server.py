@@ -13,7 +13,7 @@ import waitress
 
 from graphmod.errors import GraphmodError
 from graphmod.labelling.session import Session
-from graphmod.present.pages import render
+from graphmod.pages.render import render
 from graphmod.store.answers import SIGNS
 from graphmod.store.workspace import Workspace
 

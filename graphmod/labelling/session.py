@@ -5,15 +5,15 @@ from typing import Any
 import cv2
 import numpy as np
 
-from graphmod.detection.classify import Field
+from graphmod.detection.first_pass import FirstPass, first_passes_of
 from graphmod.detection.models import workspace_model
 from graphmod.errors import GraphmodError
-from graphmod.features.cues import working_size
+from graphmod.experiment.graph import finished_videos, tracked_nodes
 from graphmod.labelling.questions import question
+from graphmod.learn.classify import VideoGraph
 from graphmod.learn.model import Model
-from graphmod.pipeline.graph import finished_videos, followed
-from graphmod.pipeline.survey import Survey, surveys_of
-from graphmod.present.pictures import data_uri, jpeg
+from graphmod.motion.cues import working_size
+from graphmod.pages.pictures import data_uri, jpeg
 from graphmod.store.answers import Answer, Mark, answer_labels, answered_nodes, read_answers, write_answers
 from graphmod.store.nodes import INSTANCE_COLUMNS, by_frame, read_columns
 from graphmod.store.workspace import VideoRecord, Workspace
@@ -25,10 +25,10 @@ WINDOW = 32
 class OpenVideo:
     """One video of a session."""
 
-    def __init__(self, workspace: Workspace, record: VideoRecord, survey: Survey, model: Model) -> None:
-        self.record, self.survey = record, survey
+    def __init__(self, workspace: Workspace, record: VideoRecord, first_pass: FirstPass, model: Model) -> None:
+        self.record, self.first_pass = record, first_pass
         self.table = read_columns(workspace.paths, record, INSTANCE_COLUMNS)
-        self.field = Field(followed(workspace, record), model)
+        self.field = VideoGraph(tracked_nodes(workspace, record), model)
         self.indices = range(record.chunks[0].start, record.chunks[-1].stop)
 
     def solve(self, answers: list[Answer], matched: list[np.ndarray]) -> None:
@@ -41,12 +41,12 @@ class OpenVideo:
 
 class Session:
     def __init__(self, workspace: Workspace) -> None:
-        self._paths, model, surveys = workspace.paths, workspace_model(workspace), surveys_of(workspace)
-        records = [record for record in finished_videos(workspace) if record.name in surveys]
+        self._paths, model, first_passes = workspace.paths, workspace_model(workspace), first_passes_of(workspace)
+        records = [record for record in finished_videos(workspace) if record.name in first_passes]
         if not records:
             raise GraphmodError(f"{workspace.paths.root}: its videos have moved or changed; run `detect` on them again")
         self.answers = read_answers(self._paths)
-        self.clips = [OpenVideo(workspace, record, surveys[record.name], model) for record in records]
+        self.clips = [OpenVideo(workspace, record, first_passes[record.name], model) for record in records]
         self._matched = [answered_nodes(self._paths, clip.record, self.answers) for clip in self.clips]
         for clip, matched in zip(self.clips, self._matched, strict=True):
             clip.solve(self.answers, matched)
@@ -54,7 +54,7 @@ class Session:
     def answer(self, video: int, node: int, label: str) -> int:
         """Answer for the piece of track that holds a node. Returns how many nodes changed class."""
         clip = self.clips[video]
-        nodes = np.flatnonzero(clip.field.pieces.ids == clip.field.pieces.ids[node])
+        nodes = np.flatnonzero(clip.field.tracklets.ids == clip.field.tracklets.ids[node])
         marks = [Mark(**row) for row in clip.table.take(nodes).select(["frame", "box", "mask"]).to_pylist()]
         answer = Answer.model_validate(
             {
@@ -112,8 +112,10 @@ class Session:
 
     def pictures(self, video: int, number: int) -> dict[int, str]:
         """The frames of a window, by index."""
-        survey, indices = self.clips[video].survey, self._window(video, number)
-        frames = survey.video.frames.read(survey.timeline, indices, working_size(survey.timeline.size, 960 * 540))
+        first_pass, indices = self.clips[video].first_pass, self._window(video, number)
+        frames = first_pass.video.frames.read(
+            first_pass.timeline, indices, working_size(first_pass.timeline.size, 960 * 540)
+        )
         return {index: data_uri(jpeg(frame, 1280)) for index, frame in zip(indices, frames, strict=True)}
 
     def outlines(self, video: int, number: int) -> dict[int, list[dict[str, Any]]]:

@@ -13,7 +13,7 @@ _GENERATED_SHARE = 0.3
 
 
 @dataclass(frozen=True)
-class Lesson:
+class LabelledNodes:
     """What one video teaches."""
 
     vectors: np.ndarray
@@ -22,7 +22,7 @@ class Lesson:
     generated: bool = False
 
 
-def fit_network(lessons: Sequence[Lesson], seed: int = 0) -> dict[str, np.ndarray]:
+def fit_network(lessons: Sequence[LabelledNodes], seed: int = 0) -> dict[str, np.ndarray]:
     """The arrays of a `Model` without examples: several small networks, merged by averaging their log-odds.
 
     A node's target is its share of moving pixels. Every real video weighs the same, because a few long ones would
@@ -53,9 +53,11 @@ def fit_network(lessons: Sequence[Lesson], seed: int = 0) -> dict[str, np.ndarra
     for rows in draws:
         kept = torch.rand(_BATCH, columns, generator=rng) > _DROPPED
         noisy = (inputs[rows] + _NOISE * torch.randn(_BATCH, columns, generator=rng)) * kept / (1 - _DROPPED)
-        odds = ((noisy @ hidden + parameters[1]).relu().view(_BATCH, _MEMBERS, _WIDTH) * output).sum(2) + parameters[3]
+        logits = ((noisy @ hidden + parameters[1]).relu().view(_BATCH, _MEMBERS, _WIDTH) * output).sum(2) + parameters[
+            3
+        ]
         optimiser.zero_grad()
-        F.binary_cross_entropy_with_logits(odds, targets[rows, None].expand_as(odds)).backward()
+        F.binary_cross_entropy_with_logits(logits, targets[rows, None].expand_as(logits)).backward()
         optimiser.step()
         schedule.step()
     first, first_bias, second, second_bias = (parameter.detach().numpy() for parameter in parameters)

@@ -79,7 +79,7 @@ class Gcn:
         for epoch in range(1, config.epochs + 2):
             active = order[ranks]
             leaves = [layer[active].requires_grad_() for layer in weights]
-            clean, noisy = layers.odds(leaves, ranks, [rngs[trial] for trial in active if epoch <= config.epochs])
+            clean, noisy = layers.logits(leaves, ranks, [rngs[trial] for trial in active if epoch <= config.epochs])
             losses = _loss(clean, checked).cpu().numpy()
             if not np.isfinite(losses).all():
                 raise GraphmodError(f"the GCN diverged: lower gcn.learning_rate (now {config.learning_rate})")
@@ -104,7 +104,7 @@ class Gcn:
         """P(moving) - P(static) of shape (nodes, trials), for `nodes` or for all."""
         layers = self._layers([], np.arange(len(self.inputs)) if nodes is None else nodes, device)
         with torch.no_grad():
-            return torch.tanh(layers.odds(weights, np.arange(len(weights[0])), ())[0] / 2).cpu().numpy()
+            return torch.tanh(layers.logits(weights, np.arange(len(weights[0])), ())[0] / 2).cpu().numpy()
 
     def _layers(self, taught: Sequence[np.ndarray], watched: np.ndarray, device: torch.device) -> Layers:
         config = self.config
@@ -118,6 +118,6 @@ def _glorot(rngs: Sequence[np.random.Generator], inputs: int, outputs: int) -> t
     return torch.from_numpy(np.stack([rng.uniform(-limit, limit, (inputs, outputs)) for rng in rngs])).float()
 
 
-def _loss(odds: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+def _loss(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
     """The mean cross-entropy over nodes, which are the first axis."""
-    return F.softplus(-odds * labels).sum(0) / max(1, len(odds))
+    return F.softplus(-logits * labels).sum(0) / max(1, len(logits))

@@ -26,7 +26,7 @@ class Layers:
         self._source, self._device = inputs, device
         self._hidden: dict[int, torch.Tensor] = {}
 
-    def odds(self, weights: Weights, trials: np.ndarray, noise: Noise) -> tuple[torch.Tensor, list[torch.Tensor]]:
+    def logits(self, weights: Weights, trials: np.ndarray, noise: Noise) -> tuple[torch.Tensor, list[torch.Tensor]]:
         """The log-odds of moving, for the rising `trials`.
 
         First (watched nodes, trials) without dropout. Then, given `noise`, each trial's on its taught nodes.

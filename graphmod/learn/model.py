@@ -11,7 +11,7 @@ import safetensors.numpy
 from pydantic import BaseModel, Field
 
 from graphmod.errors import GraphmodError, reading
-from graphmod.features.proposer import WEIGHTS
+from graphmod.motion.proposer import WEIGHTS
 from graphmod.store.files import write_bytes
 
 VERSION = 1

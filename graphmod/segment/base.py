@@ -12,9 +12,9 @@ import numpy as np
 
 from graphmod.config import Config
 from graphmod.errors import GraphmodError
-from graphmod.features.clip import Clip
-from graphmod.features.proposer import SHIPPED
 from graphmod.instances import Instance
+from graphmod.motion.clip import Clip
+from graphmod.motion.proposer import SHIPPED
 
 MAX_INSTANCES = 2000
 """Most instances in one frame."""

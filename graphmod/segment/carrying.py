@@ -54,15 +54,15 @@ def _sample(image: np.ndarray, where: np.ndarray, how: int = cv2.INTER_LINEAR) -
     return cv2.remap(image, where, None, how, borderMode=cv2.BORDER_REPLICATE)
 
 
-def doubt(first: Carried, second: Carried, odds: np.ndarray) -> float:
+def doubt(first: Carried, second: Carried, logits: np.ndarray) -> float:
     """How much of what moves the two directions disagree on, or both miss, from 0 to 1."""
     a, b = first.cut.chance > 0.5, second.cut.chance > 0.5
-    near = cv2.dilate((odds > -1).view(np.uint8), None, iterations=3) > 0
-    missed = cv2.erode(((odds > 2) & ~a & ~b).view(np.uint8), None).sum()
+    near = cv2.dilate((logits > -1).view(np.uint8), None, iterations=3) > 0
+    missed = cv2.erode(((logits > 2) & ~a & ~b).view(np.uint8), None).sum()
     return float((np.count_nonzero((a ^ b) & near) + missed) / (np.count_nonzero((a | b) & near) + missed + 40))
 
 
-def blend(first: Carried, second: Carried, odds: np.ndarray) -> Cut:
+def blend(first: Carried, second: Carried, logits: np.ndarray) -> Cut:
     """One cut from both directions. Where neither can be trusted, the proposer decides."""
     a, b = first.cut, second.cut
     both = (a.chance > 0.5) & (b.chance > 0.5)
@@ -77,6 +77,6 @@ def blend(first: Carried, second: Carried, odds: np.ndarray) -> Cut:
     )
     names[0] = 0
     left, right, fallback = first.trust * a.chance, second.trust * b.chance, np.float32(0.04)
-    chance = (left + right + fallback / (1 + np.exp(-odds))) / (first.trust + second.trust + fallback)
+    chance = (left + right + fallback / (1 + np.exp(-logits))) / (first.trust + second.trust + fallback)
     chance *= np.maximum(a.chance, b.chance) > 0.02
     return Cut(np.where(left >= right, a.owners, names[b.owners]), chance, a.objects + b.objects)

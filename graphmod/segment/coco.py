@@ -10,8 +10,8 @@ import numpy as np
 from pycocotools import mask as coco
 
 from graphmod.errors import GraphmodError, InputError, reading
-from graphmod.features.clip import Clip
 from graphmod.instances import Instance
+from graphmod.motion.clip import Clip
 from graphmod.segment.base import check_count
 from graphmod.video.images import check_size, file_number
 from graphmod.video.names import best_matches

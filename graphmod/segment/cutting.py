@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from graphmod.features.invariant import MOVERS, UNNAMED
-from graphmod.instances import Instance, box_iou
+from graphmod.instances import MOVERS, UNNAMED, Instance, box_iou
 from graphmod.segment.motion import blobs
 from graphmod.segment.networks import Detection, Sam
 
@@ -33,7 +32,7 @@ class Cut:
         return [instance for instance in found if instance.area >= 4]
 
 
-def prompts(detections: Sequence[Detection], carried: Sequence[Instance], odds: np.ndarray) -> list[Detection]:
+def prompts(detections: Sequence[Detection], carried: Sequence[Instance], logits: np.ndarray) -> list[Detection]:
     """The boxes worth cutting: the detector's, those of objects that it missed this time, and unexplained motion."""
     chosen: list[Detection] = []
 
@@ -44,8 +43,8 @@ def prompts(detections: Sequence[Detection], carried: Sequence[Instance], odds: 
     def moving(box: np.ndarray) -> float:
         left, top, right, bottom = np.maximum(box, 0).astype(int)
         return (
-            float(np.mean(odds[top : bottom + 1, left : right + 1] > -1))
-            if top < len(odds) and left < odds.shape[1]
+            float(np.mean(logits[top : bottom + 1, left : right + 1] > -1))
+            if top < len(logits) and left < logits.shape[1]
             else 0
         )
 
@@ -55,12 +54,12 @@ def prompts(detections: Sequence[Detection], carried: Sequence[Instance], odds: 
     for instance in carried:
         if instance.category != UNNAMED and instance.score * _FADE > _FORGOTTEN:
             offer(np.array(instance.box, float), instance.score * _FADE, instance.category, 0.3)
-    boxed = np.zeros(odds.shape, bool)
+    boxed = np.zeros(logits.shape, bool)
     for box, _, _ in chosen:
         if moving(box) > 0.25:
             left, top, right, bottom = np.maximum(box + np.array([-2, -2, 3, 3]), 0).astype(int)
             boxed[top:bottom, left:right] = True
-    for blob in blobs(odds):
+    for blob in blobs(logits):
         if blob.area >= 12 and boxed[blob.window][blob.mask].mean() < 0.5:
             chosen.append((np.array(blob.box, float), blob.score, UNNAMED))
     return sorted(chosen, key=lambda prompt: -(prompt[1] + 2 * moving(prompt[0])))[:_MOST_PROMPTS]

@@ -15,8 +15,8 @@ import yaml
 
 from graphmod.device import pick_device
 from graphmod.errors import GraphmodError, reading
-from graphmod.features.clip import Clip
 from graphmod.instances import Instance
+from graphmod.motion.clip import Clip
 
 STILL_CLASSES = (
     *("traffic light", "fire hydrant", "stop sign", "parking meter", "bench", "chair", "couch", "potted plant", "bed"),

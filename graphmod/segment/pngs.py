@@ -7,8 +7,8 @@ import numpy as np
 from scipy import ndimage
 
 from graphmod.errors import InputError
-from graphmod.features.clip import Clip
 from graphmod.instances import Instance
+from graphmod.motion.clip import Clip
 from graphmod.segment.base import check_count
 from graphmod.video.images import check_size, numbered_images, read_image
 from graphmod.video.names import folder_of

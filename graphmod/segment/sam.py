@@ -8,9 +8,9 @@ import numpy as np
 
 from graphmod.device import pick_device
 from graphmod.errors import GraphmodError
-from graphmod.features.clip import Clip
-from graphmod.features.cues import working_size
 from graphmod.instances import REMAINDER, UNNAMED, Instance, components
+from graphmod.motion.clip import Clip
+from graphmod.motion.cues import working_size
 from graphmod.segment.carrying import Flows, blend, doubt
 from graphmod.segment.cutting import Cut, cut, prompts
 from graphmod.segment.motion import blobs
@@ -45,15 +45,15 @@ class SamSegmenter:
         size = working_size(clip.size, _PIXELS)
         self._credit, last, index = _CREDIT, None, clip.indices.start
         for frames, detections in self._stretches(clip.frames.read(clip.timeline, clip.indices, size)):
-            odds = [cv2.resize(clip.motion(index + at).odds, size[::-1]) for at in range(len(frames))]
+            logits = [cv2.resize(clip.motion(index + at).logits, size[::-1]) for at in range(len(frames))]
             if last is None:
-                cuts = [self._cut(frames[0], detections, [], odds[0])]
+                cuts = [self._cut(frames[0], detections, [], logits[0])]
             else:
                 flows, end = Flows(frames), len(frames) - 1
-                key = self._cut(frames[end], detections, flows.carry(last, 0, end)[end].cut.instances(), odds[end])
+                key = self._cut(frames[end], detections, flows.carry(last, 0, end)[end].cut.instances(), logits[end])
                 self._credit += 1
-                cuts = [*self._between(flows, odds, (0, last), (end, key)), key]
-            for one, evidence in zip(cuts, odds[-len(cuts) :], strict=True):
+                cuts = [*self._between(flows, logits, (0, last), (end, key)), key]
+            for one, evidence in zip(cuts, logits[-len(cuts) :], strict=True):
                 yield [instance.rescaled(size, clip.size) for instance in _with_motion(one.instances(), evidence)]
             last, index = cuts[-1], index + len(frames) - 1
 
@@ -70,41 +70,51 @@ class SamSegmenter:
             yield from zip(batch, self._detector([stretch[-1] for stretch in batch], self._threshold), strict=True)
             batch = []
 
-    def _cut(self, frame: np.ndarray, found: Sequence[Detection], carried: Sequence[Instance], odds: np.ndarray) -> Cut:
-        return cut(self._sam, frame, prompts(found, carried, odds), self._side)
+    def _cut(
+        self, frame: np.ndarray, found: Sequence[Detection], carried: Sequence[Instance], logits: np.ndarray
+    ) -> Cut:
+        return cut(self._sam, frame, prompts(found, carried, logits), self._side)
 
     def _between(
-        self, flows: Flows, odds: list[np.ndarray], first: tuple[int, Cut], last: tuple[int, Cut]
+        self, flows: Flows, logits: list[np.ndarray], first: tuple[int, Cut], last: tuple[int, Cut]
     ) -> list[Cut]:
         """The cuts of the frames strictly between two cut ones."""
         (start, opening), (stop, closing) = first, last
         if stop - start < 2:
             return []
         ahead, behind = flows.carry(opening, start, stop - 1), flows.carry(closing, stop, start + 1)
-        at, whole = (start + stop) // 2, stop - start == len(odds) - 1
-        if stop - start > 2 and self._credit > (0 if whole else 1) and doubt(ahead[at], behind[at], odds[at]) > _DOUBT:
+        at, whole = (start + stop) // 2, stop - start == len(logits) - 1
+        if (
+            stop - start > 2
+            and self._credit > (0 if whole else 1)
+            and doubt(ahead[at], behind[at], logits[at]) > _DOUBT
+        ):
             self._credit -= 1
-            known = blend(ahead[at], behind[at], odds[at]).instances()
+            known = blend(ahead[at], behind[at], logits[at]).instances()
             boxes = [(np.array(one.box, float), one.score, one.category) for one in known if one.category != UNNAMED]
-            middle = at, self._cut(flows.frames[at], boxes, [], odds[at])
-            return [*self._between(flows, odds, first, middle), middle[1], *self._between(flows, odds, middle, last)]
-        return [blend(ahead[at], behind[at], odds[at]) for at in range(start + 1, stop)]
+            middle = at, self._cut(flows.frames[at], boxes, [], logits[at])
+            return [
+                *self._between(flows, logits, first, middle),
+                middle[1],
+                *self._between(flows, logits, middle, last),
+            ]
+        return [blend(ahead[at], behind[at], logits[at]) for at in range(start + 1, stop)]
 
 
-def _with_motion(objects: list[Instance], odds: np.ndarray) -> list[Instance]:
+def _with_motion(objects: list[Instance], logits: np.ndarray) -> list[Instance]:
     """The objects, and what motion says otherwise. The graph decides which of them to believe.
 
     A blob is kept whole unless a cut-out object explains it. Otherwise what sticks out is kept (a missed limb, or only
     a shadow), and so is the moving core of an object that is mostly still (a boat cut out with its wake).
     """
-    explained, found = np.zeros(odds.shape, bool), list(objects)
+    explained, found = np.zeros(logits.shape, bool), list(objects)
     for one in objects:
-        evidence = odds[one.window]
-        if (evidence[one.mask] > -1.5).mean() > 0.3 and (one.category != UNNAMED or one.area > _TINY * odds.size):
+        evidence = logits[one.window]
+        if (evidence[one.mask] > -1.5).mean() > 0.3 and (one.category != UNNAMED or one.area > _TINY * logits.size):
             explained[one.window] |= one.mask
             if (core := one.mask & (evidence > -0.5)).any() and core.sum() < 0.6 * one.area:
                 found.append(Instance.from_mask(core, 0.5, "", one.box[:2]))
-    for blob in blobs(odds):
+    for blob in blobs(logits):
         covered = explained[blob.window]
         if np.count_nonzero(covered & blob.mask) < 0.1 * blob.area:
             found.append(blob)

@@ -14,8 +14,13 @@ from graphmod.errors import GraphmodError, reading
 from graphmod.places import absolute
 from graphmod.store.files import write_bytes
 from graphmod.store.lock import locked
-from graphmod.video.dataset import WORKSPACE_ENTRIES, WORKSPACE_MARKER
 
+WORKSPACE_MARKER = "graphmod.json"
+WORKSPACE_ENTRIES = (
+    *("cache", "nodes", "regions", "graph", "masks", "report", "logs", "videos"),
+    *("results.parquet", "scores.parquet", "answers.json", "events.csv", "best.yaml"),
+)
+"""What graphmod writes beside a workspace's marker. None of it is ever read as a video."""
 VERSION = 1
 """The format of the manifest and of every table in a workspace."""
 

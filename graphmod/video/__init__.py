@@ -1,1 +1,1 @@
-"""Frames, truth, dataset layouts and generated scenes."""
+"""Frames, truth and dataset layouts."""

@@ -9,17 +9,12 @@ import numpy as np
 
 from graphmod.errors import GraphmodError, InputError, reading
 from graphmod.places import absolute
+from graphmod.store.workspace import WORKSPACE_ENTRIES, WORKSPACE_MARKER
 from graphmod.video.files import VIDEO_SUFFIXES, FileFrames
 from graphmod.video.frames import Frames, ImageFrames, Timeline
 from graphmod.video.images import IMAGE_SUFFIXES, entries, file_number, list_images
 from graphmod.video.truth import ImageTruth, MatTruth, Truth
 
-WORKSPACE_MARKER = "graphmod.json"
-WORKSPACE_ENTRIES = (
-    *("cache", "nodes", "regions", "graph", "masks", "report", "logs", "videos"),
-    *("results.parquet", "scores.parquet", "answers.json", "events.csv", "best.yaml"),
-)
-"""What graphmod writes beside a workspace's marker. None of it is ever read as a video."""
 FRAME_FOLDERS = ("input", "in")
 TRUTH_FOLDERS = ("groundtruth", "ground_truth", "gt")
 

@@ -1,0 +1,1 @@
+"""Labelled datasets: protocols, sweeps, metrics and the report."""

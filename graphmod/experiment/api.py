@@ -1,0 +1,127 @@
+"""The experiment commands as Python functions. Keyword arguments other than `ray` are settings of `Config`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from graphmod.config import Config, merge, resolve
+from graphmod.detection import nodes as nodes_stage
+from graphmod.detection.opening import opened
+from graphmod.errors import IncompleteError, SplitError
+from graphmod.experiment import graph as graph_stage
+from graphmod.experiment import sweep as sweep_stage
+from graphmod.experiment.protocols import Solve, make_solves, require_unseen, takes_part
+from graphmod.experiment.report import write_report
+from graphmod.places import Place, Places, place, places
+from graphmod.runner import Runner
+from graphmod.store.workspace import Workspace
+from graphmod.synthetic.catalogue import training_scene
+from graphmod.video.dataset import Video, find_videos
+
+FALLBACK_SCENES = 24
+
+
+@dataclass(frozen=True)
+class RunResult:
+    metrics: dict[str, Any]
+    """The metrics of the written masks, as `evaluate_masks` gives them."""
+    masks: Path
+    results: Path
+    report: Path | None = None
+
+
+def experiment_videos(datasets: Places, config: Config) -> list[Video]:
+    """The protocol's videos. Generated scenes join them if asked for, or if leaving one out would leave no truth."""
+    videos = [video for video in find_videos(places(datasets)) if takes_part(nodes_stage.record_of(video), config)]
+    scenes = config.scenes
+    if scenes is None:
+        scenes = FALLBACK_SCENES if sum(video.truth is not None for video in videos) < 2 else 0
+    return videos + [training_scene(number) for number in range(scenes)]
+
+
+def plan(datasets: Places, **settings: Any) -> list[Solve]:
+    """The solves that `run` would do. Nothing is decoded or written."""
+    config = resolve(settings)
+    return make_solves([nodes_stage.record_of(video) for video in experiment_videos(datasets, config)], config)
+
+
+def plan_sweep(work: Place, **settings: Any) -> list[Solve]:
+    """The solves that `sweep` would do."""
+    manifest = Workspace(place(work, changing=True)).manifest
+    return make_solves(manifest.videos, resolve(merge(manifest.settings, settings)))
+
+
+def run(datasets: Places, work: Place, *, ray: str = "local", **settings: Any) -> RunResult:
+    """All four stages. Whatever `work` already holds for these inputs and settings is reused.
+
+    `ray` is `local`, a cluster's address, or `off` to work in this process. If some videos cannot be read, the rest
+    are finished and `IncompleteError` is raised.
+    """
+    config = resolve(settings)
+    require_unseen(config)
+    videos = experiment_videos(datasets, config)
+    make_solves([nodes_stage.record_of(video) for video in videos], config)  # Bad splits fail before the long part.
+    with opened(work, ray, settings, datasets) as (workspace, runner):
+        nodes_stage.build_nodes(workspace, videos, runner)
+        with _blaming_failures(workspace):
+            _sweep(workspace, runner)
+        write_report(workspace, runner)
+        return _complete(workspace, _result(workspace, workspace.paths.report))
+
+
+def build_nodes(datasets: Places, work: Place, *, ray: str = "local", **settings: Any) -> None:
+    """Stage 1. The settings are stored in `work` for the later stages."""
+    videos = experiment_videos(datasets, resolve(settings))
+    with opened(work, ray, settings, datasets) as (workspace, runner):
+        nodes_stage.build_nodes(workspace, videos, runner)
+        _complete(workspace, None)
+
+
+def build_graph(work: Place, *, ray: str = "local", **settings: Any) -> None:
+    """Stage 2. Settings given here replace the stored ones."""
+    with opened(work, ray, settings) as (workspace, runner):
+        graph_stage.build_graph(workspace, runner)
+
+
+def sweep(work: Place, *, ray: str = "local", **settings: Any) -> RunResult:
+    """Stage 3, after stage 2 if that is out of date."""
+    with opened(work, ray, settings) as (workspace, runner):
+        _sweep(workspace, runner)
+        return _result(workspace, None)
+
+
+def report(work: Place, *, ray: str = "local", **settings: Any) -> Path:
+    """Stage 4, after stages 2 and 3 if they are out of date. Returns the page's path."""
+    with opened(work, ray, settings) as (workspace, runner):
+        _sweep(workspace, runner)
+        write_report(workspace, runner)
+        return workspace.paths.report
+
+
+def _sweep(workspace: Workspace, runner: Runner) -> None:
+    require_unseen(workspace.config)
+    graph_stage.build_graph(workspace, runner)
+    sweep_stage.run_sweep(workspace, runner)
+
+
+def _result(workspace: Workspace, page: Path | None) -> RunResult:
+    paths = workspace.paths
+    return RunResult(sweep_stage.chosen_summary(workspace), paths.root / "masks", paths.results, page)
+
+
+def _complete(workspace: Workspace, result: Any) -> Any:
+    if workspace.manifest.failures:
+        raise IncompleteError(workspace.manifest.failures, result)
+    return result
+
+
+@contextmanager
+def _blaming_failures(workspace: Workspace) -> Iterator[None]:
+    """If too few videos are left for the protocol, the cause to report is why the others failed."""
+    try:
+        yield
+    except SplitError:
+        _complete(workspace, None)
+        raise

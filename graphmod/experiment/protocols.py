@@ -1,0 +1,100 @@
+"""Which videos teach and which are tested, and the solves that follow."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from graphmod.config import Config
+from graphmod.errors import GraphmodError, SplitError
+from graphmod.experiment.cdnet import FOLD_OF, UCSD_TRAINING
+from graphmod.experiment.splits import Split, read_splits
+from graphmod.store.workspace import VideoRecord
+from graphmod.synthetic.catalogue import GENERATED
+from graphmod.video.names import stem
+
+FOLDS = 4
+
+
+@dataclass(frozen=True)
+class Solve:
+    split: Split
+    learner: str
+    density: float
+    repetition: int
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Solves of one split and learner that are worked on together."""
+
+    key: str
+    solves: tuple[Solve, ...]
+
+
+def require_unseen(config: Config) -> None:
+    if config.proposer != "generated":
+        raise GraphmodError(
+            "setting proposer: scores on unseen videos need `generated`, the one proposer that has seen no real video"
+        )
+
+
+def takes_part(video: VideoRecord, config: Config) -> bool:
+    """Whether a video belongs in the protocol's graph."""
+    if config.protocol != "ucsd" or config.splits:
+        return True
+    return video.ucsd or video.category.lower() in map(str.lower, (*UCSD_TRAINING, GENERATED))
+
+
+def make_splits(videos: Sequence[VideoRecord], config: Config) -> list[Split]:
+    """The protocol's splits of the videos that are present. Videos without truth share a last split."""
+    videos = [video for video in videos if takes_part(video, config)]
+    teachers = [video.name for video in videos if video.labelled]
+    scored = [video.name for video in videos if video.labelled and video.category != GENERATED]
+    unlabelled = {"unlabelled": [video.name for video in videos if not video.labelled]}
+    if config.splits:
+        splits = read_splits(config.splits, [video.name for video in videos], teachers)
+    else:
+        if config.protocol == "ucsd":
+            tests = {"ucsd": [video.name for video in videos if video.ucsd]}
+            if not tests["ucsd"]:
+                raise SplitError("protocol ucsd: none of the datasets is UCSD (JPEGS/ beside GT_matlab/)")
+        elif config.protocol == "graphbgs":
+            tests = {name: [name] for name in scored} | unlabelled
+        else:
+            tests = _folds(scored, config.seed) | unlabelled
+        splits = [Split.of(name, test, teachers) for name, test in tests.items() if test]
+    for split in splits:
+        if not split.train:
+            needed = f"CDNet's {', '.join(UCSD_TRAINING)}" if config.protocol == "ucsd" else "a dataset with truth"
+            raise SplitError(f"split {split.name}: no video with truth is left to learn from; add {needed}")
+    return splits
+
+
+def make_solves(videos: Sequence[VideoRecord], config: Config) -> list[Solve]:
+    repetitions = range(1, config.repetitions + 1)
+    return [
+        Solve(split, *point)
+        for split in make_splits(videos, config)
+        for point in product(config.for_split(split.test).learners, sorted(config.densities), repetitions)
+    ]
+
+
+def _folds(names: Sequence[str], seed: int) -> dict[str, list[str]]:
+    """CDNet's videos go to their published folds. Others are shuffled and dealt to the smallest fold."""
+    published = {stem(name): fold for name, fold in FOLD_OF.items()}
+    placed = {name: published[stem(name)] for name in names if stem(name) in published}
+    if len(placed) == len(names) and len(set(placed.values())) == 1:
+        placed = {}  # One fold would leave nothing to train on.
+    folds = [[name for name, fold in placed.items() if fold == number] for number in range(FOLDS)]
+    rest = [name for name in names if name not in placed]
+    for at in np.random.default_rng(seed).permutation(len(rest)):
+        min(folds, key=len).append(rest[at])
+    return {str(number): fold for number, fold in enumerate(folds, 1)}
+
+
+def merit(row: dict[str, Any]) -> tuple[float, int]:
+    """What a split's run is chosen by: its validation F, then how many labels it had."""
+    return row["validation_f"], row["labels"]

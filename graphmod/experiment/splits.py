@@ -1,0 +1,95 @@
+"""A split of videos into tested and teaching ones, and users' files of them."""
+
+import csv
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from graphmod.config import read_yaml
+from graphmod.errors import GraphmodError, read_small, reading
+from graphmod.experiment.cdnet import FOLD_OF
+from graphmod.video.names import best_matches
+
+
+@dataclass(frozen=True)
+class Split:
+    name: str
+    test: tuple[str, ...]
+    train: tuple[str, ...]
+
+    @classmethod
+    def of(cls, name: str, test: Iterable[str], teachers: Iterable[str]) -> "Split":
+        """Test on `test`, and learn from all other `teachers`."""
+        test = set(test)
+        return cls(name, tuple(sorted(test)), tuple(sorted(set(teachers) - test)))
+
+
+def read_splits(path: Path, present: Sequence[str], teachers: Sequence[str]) -> list[Split]:
+    """The splits in a file, cut down to the `present` videos. docs/experiments.md shows the forms."""
+    listed = _table(path) if path.suffix.lower() in (".csv", ".tsv", ".txt") else read_yaml(path, "the splits")
+    if isinstance(listed, dict) and isinstance(listed.get("test"), dict):  # By role first, then by split.
+        train = listed.get("train") or {}
+        listed = {name: {"test": test, "train": train.get(name)} for name, test in listed["test"].items()}
+    if isinstance(listed, dict) and set(listed) == {"splits"}:
+        listed = listed["splits"]
+    if isinstance(listed, list):
+        listed = dict(enumerate(listed, 1))
+    if not isinstance(listed, dict):
+        raise GraphmodError(f'{path}: expected splits such as {{"1": {{"test": ["baseline/highway"]}}}}')
+    splits = []
+    for name, roles in listed.items():
+        roles = {str(role).lower(): v for role, v in roles.items()} if isinstance(roles, dict) else {"test": roles}
+        name = str(roles.pop("name", name))
+        if "test" not in roles or set(roles) - {"test", "train"}:
+            raise GraphmodError(f"{path}: split {name} needs `test` and may have `train`, but has {sorted(roles)}")
+        test = _find(path, roles["test"], present)
+        train = set(teachers) if roles.get("train") is None else _find(path, roles["train"], present)
+        if roles.get("train") is not None and test & train:
+            raise GraphmodError(f"{path}: split {name} both trains and tests on {min(test & train)}")
+        if test:
+            splits.append(Split.of(name, test, train.intersection(teachers)))
+    if not splits:
+        raise GraphmodError(f"{path}: none of its test videos is in the datasets")
+    if len({split.name for split in splits}) < len(splits):
+        raise GraphmodError(f"{path}: two splits have the same name")
+    return splits
+
+
+def _find(path: Path, names: Any, present: Sequence[str]) -> set[str]:
+    """The present videos that these names mean. An absent CDNet video is skipped; any other is a mistake."""
+    names = [names] if isinstance(names, str) else names
+    if not isinstance(names, list) or not all(isinstance(name, str | int) for name in names):
+        raise GraphmodError(f"{path}: a split's videos must be a list of names")
+    found = set()
+    for name in map(str, names):
+        matches = best_matches(name, present)
+        if len(matches) > 1:
+            raise GraphmodError(f"{path}: {name!r} could be {matches[0]} or {matches[1]}; give its folder too")
+        if not matches and not best_matches(name, FOLD_OF):
+            raise GraphmodError(f"{path}: there is no video named {name!r} in the datasets")
+        found.update(matches)
+    return found
+
+
+def _table(path: Path) -> dict[str, dict[str, list[str]]]:
+    """Rows of split, video and optionally role, under a header that names them."""
+    with reading(path, "the splits", csv.Error):
+        lines = read_small(path, "the splits").decode("utf-8-sig").splitlines()
+        for at, line in enumerate(lines):
+            for separator in ",;\t|":
+                header = [cell.strip().lower() for cell in next(csv.reader([line], delimiter=separator), [])]
+                if {"split", "video"} <= set(header):
+                    return _group(path, csv.DictReader(lines[at + 1 :], header, delimiter=separator), at + 1)
+    raise GraphmodError(f"{path}: found no header row with the columns `split` and `video`")
+
+
+def _group(path: Path, rows: "csv.DictReader[str]", above: int) -> dict[str, dict[str, list[str]]]:
+    splits: dict[str, dict[str, list[str]]] = {}
+    for row in rows:
+        name, video, role = ((row.get(column) or "").strip() for column in ("split", "video", "role"))
+        if name and video:
+            splits.setdefault(name, {}).setdefault(role or "test", []).append(video)
+        elif name or video:
+            raise GraphmodError(f"{path}: line {above + rows.line_num} needs both a split and a video")
+    return splits

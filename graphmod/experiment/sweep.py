@@ -1,0 +1,123 @@
+"""Stage 3: solve the protocol's splits, densities and repetitions, and keep each split's best run."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse as sp
+
+from graphmod.config import Config
+from graphmod.detection.masks import write_masks
+from graphmod.experiment.graph import connect, graph_videos, load_vectors, load_weights, spans_of
+from graphmod.experiment.metrics import Counts, summarise
+from graphmod.experiment.protocols import Trial, make_solves, merit
+from graphmod.experiment.regions import Regions
+from graphmod.experiment.sampling import Sampler
+from graphmod.progress import progress
+from graphmod.runner import Runner
+from graphmod.store.answers import read_answers, video_answers
+from graphmod.store.files import count_rows, is_whole, read_arrays, read_table, write_table
+from graphmod.store.fingerprint import fingerprint
+from graphmod.store.nodes import read_columns, write_scores
+from graphmod.store.schemas import RESULTS
+from graphmod.store.workspace import Layout, VideoRecord, Workspace
+
+BATCHES = {"spline": 64, "gcn": 24}
+"""Most solves in a trial."""
+
+
+def load_regions(paths: Layout, video: VideoRecord) -> Regions:
+    covers, pixels = [], []
+    for chunk in video.chunks:
+        table = read_table(paths.table("regions", video.name, chunk))
+        lists, nodes = table["nodes"].combine_chunks(), count_rows(paths.table("nodes", video.name, chunk))
+        members, starts = lists.flatten().to_numpy(), np.r_[0, np.cumsum(lists.value_lengths().to_numpy())]
+        covers.append(sp.csr_array((np.ones(len(members), np.int32), members, starts), (len(table), nodes)))
+        pixels.append(np.c_[table["moving"].to_numpy(), table["static"].to_numpy()])
+    return Regions(sp.block_diag(covers, format="csr"), np.concatenate(pixels))
+
+
+def load_sampler(workspace: Workspace, videos: Sequence[VideoRecord], config: Config) -> Sampler:
+    table = pa.concat_tables(read_columns(workspace.paths, video, ["frame", "label"]) for video in videos)
+    given, unscored = read_answers(workspace.paths), tuple(video.name for video in videos if not video.labelled)
+    answers = np.concatenate([video_answers(workspace.paths, video, given) for video in videos]) if given else None
+    labels, frames = (table[name].to_numpy() for name in ("label", "frame"))
+    return Sampler(labels, frames, spans_of(workspace, videos), config, answers, unscored)
+
+
+def plan_trials(workspace: Workspace, videos: Sequence[VideoRecord]) -> list[Trial]:
+    """Batches never mix splits, so no rounding in one split's scores can depend on its test videos' truth."""
+    config, trials = workspace.config, []
+    truths = {video.name: [chunk.truth_key for chunk in video.chunks[:1]] for video in videos}
+    shared = [workspace.manifest.stages["graph"].key, config.sampling, config.validation, config.seed]
+    shared.append(fingerprint(read_answers(workspace.paths)))
+    categories = {video.name: video.category for video in videos}
+    for (split, learner), group in groupby(make_solves(videos, config), lambda solve: (solve.split, solve.learner)):
+        solves, size = tuple(group), BATCHES[learner]
+        own = config.for_split(split.test)
+        inputs = [shared, own.graph, getattr(own, learner), config.device]
+        inputs.append([(name, categories[name], truths[name]) for name in (*split.test, *split.train)])
+        for batch in (solves[first : first + size] for first in range(0, len(solves), size)):
+            points = [(solve.density, solve.repetition) for solve in batch]
+            trials.append(Trial(fingerprint(inputs, split, learner, points), batch))
+    return trials
+
+
+def sweep_key(trials: Sequence[Trial]) -> str:
+    return fingerprint([trial.key for trial in trials])
+
+
+def run_sweep(workspace: Workspace, runner: Runner) -> None:
+    paths, config, videos = workspace.paths, workspace.config, graph_videos(workspace)
+    trials = plan_trials(workspace, videos)
+    key = sweep_key(trials)
+    if not (workspace.is_current("sweep", key) and is_whole(paths.results) and is_whole(paths.scores)):
+        with workspace.stage("sweep", key):
+            kinds = ("scores", "results")
+            missing = [trial for trial in trials if not all(is_whole(paths.cached(kind, trial.key)) for kind in kinds)]
+            for own, group in groupby(missing, lambda trial: config.for_split(trial.solves[0].split.test)):
+                _solve(workspace, videos, list(group), own, runner)
+            _choose(workspace, videos, trials)
+    write_masks(workspace, key, runner)
+
+
+def _solve(
+    workspace: Workspace, videos: Sequence[VideoRecord], trials: list[Trial], config: Config, runner: Runner
+) -> None:
+    from graphmod.experiment.trials import Learners, TrialJob  # Imports torch, which no other stage waits for.
+
+    sampler, names = load_sampler(workspace, videos, config), {trial.solves[0].learner for trial in trials}
+    stored = config.graph == workspace.config.graph
+    vectors, tracks = load_vectors(workspace, videos) if "gcn" in names or not stored else (np.empty(0), [])
+    weights = load_weights(workspace, len(sampler.labels)) if stored else connect(vectors, tracks, config, runner)
+    learners = Learners.of(sampler, weights, np.asarray(vectors) if "gcn" in names else None, "spline" in names)
+    del weights, vectors
+    regions = {video.name: load_regions(workspace.paths, video) for video in videos}
+    job = TrialJob(learners, regions, {video.name: video.category for video in videos}, workspace.paths)
+    with progress("Solves", sum(len(trial.solves) for trial in trials)) as advance:
+        slowest_first = sorted(trials, key=lambda trial: trial.solves[0].learner != "gcn")
+        runner.trials(job, slowest_first, lambda trial: advance(len(trial.solves)), sampler.config.device != "cpu")
+
+
+def _choose(workspace: Workspace, videos: Sequence[VideoRecord], trials: Sequence[Trial]) -> None:
+    """Join the trials' rows. A video's masks come from the best run of the first split that tests it."""
+    rows: list[dict[str, Any]] = []
+    scores: dict[str, np.ndarray] = {}
+    for split, group in groupby(trials, lambda trial: trial.solves[0].split):
+        tables = {trial.key: read_table(workspace.paths.cached("results", trial.key)).to_pylist() for trial in group}
+        best = max(tables, key=lambda key: max(map(merit, tables[key])))
+        for key, table in tables.items():
+            rows += [row | {"chosen": row["chosen"] and key == best and row["video"] not in scores} for row in table]
+        kept = read_arrays(workspace.paths.cached("scores", best))
+        scores = {video: kept[str(at)] for at, video in enumerate(split.test)} | scores
+    write_table(workspace.paths.results, pa.Table.from_pylist(rows, RESULTS))
+    write_scores(workspace.paths, scores)
+
+
+def chosen_summary(workspace: Workspace) -> dict[str, Any]:
+    """The metrics of the masks that were written, in the form of `evaluate_masks`."""
+    rows = [row for row in read_table(workspace.paths.results).to_pylist() if row["chosen"] and row["tp"] is not None]
+    rows.sort(key=lambda row: row["video"])
+    return summarise((row["video"], row["category"], Counts(*(row[name] for name in Counts._fields))) for row in rows)

@@ -1,0 +1,1 @@
+"""Where pixels move: camera motion, backgrounds, cues and the proposer network."""

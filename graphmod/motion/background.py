@@ -1,0 +1,122 @@
+"""What a scene looks like with nothing in it, estimated from frames spread over time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numba import njit
+from scipy.sparse.csgraph import connected_components
+
+from graphmod.motion.camera import align, landmarks, warp
+
+SAMPLES = 48
+"""Frames that a background is built from."""
+_ALIKE = 30
+"""Colours closer than this, summed over Y, Cr and Cb, count as the same surface."""
+_LEAST_SAMPLES = 5
+
+
+@dataclass(frozen=True)
+class Background:
+    """One view of a scene. Both images are uint8 of shape (height, width, 3)."""
+
+    colour: np.ndarray
+    """The commonest YCrCb colour of each pixel."""
+    history: np.ndarray
+    """Each pixel's unrest, and its luma early and late. Those two show an object that stays most of the time."""
+
+
+def luma(ycc: np.ndarray) -> np.ndarray:
+    return cv2.extractChannel(ycc, 0)
+
+
+def thumbnail(grey: np.ndarray) -> np.ndarray:
+    """Log brightness on a coarse grid, flattened."""
+    return np.log(cv2.resize(grey, (32, 24), interpolation=cv2.INTER_LINEAR).ravel() + np.float32(8))
+
+
+def match(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
+    """For two thumbnails, the gain from `second` to `first` that most pixels agree on, and the share that do."""
+    ratio = first - second
+    votes = np.bincount(np.clip(ratio * 40 + 40.5, 0, 80).astype(np.intp), minlength=81)
+    peak = (np.convolve(votes, (1, 2, 3, 2, 1), "same").argmax() - 40) / 40
+    near = ratio[np.abs(ratio - peak) < 0.08]
+    return float(np.exp(near.mean())) if len(near) else 1.0, len(near) / len(ratio)
+
+
+def relit(image: np.ndarray, gain: float) -> np.ndarray:
+    """A YCrCb image with its luma scaled by a gain from `match`."""
+    if abs(gain - 1) < 0.01:
+        return image
+    return cv2.transform(image, np.array([[gain, 0, 0, 8 * (gain - 1)], [0, 1, 0, 0], [0, 0, 1, 0]]))
+
+
+def middle(images: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """A few images sorted pixel by pixel, by an exchange network."""
+    ordered = list(images)
+    for turn in range(len(ordered)):
+        for low in range(turn % 2, len(ordered) - 1, 2):
+            pair = ordered[low], ordered[low + 1]
+            ordered[low], ordered[low + 1] = cv2.min(*pair), cv2.max(*pair)
+    return ordered
+
+
+def find_backgrounds(samples: Sequence[np.ndarray]) -> list[Background]:
+    """One background for each lasting view among YCrCb samples in time order. A cut or a lamp starts another view."""
+    thumbs = [thumbnail(cv2.blur(luma(sample), (9, 9))) for sample in samples]
+    alike = np.zeros((len(samples),) * 2, bool)
+    for first, second in zip(*np.triu_indices(len(samples), 1), strict=True):
+        alike[first, second] = match(thumbs[first], thumbs[second])[1] > 0.55
+    _, groups = connected_components(alike, directed=False)
+    lasting = [group for group in np.unique(groups) if np.count_nonzero(groups == group) >= _LEAST_SAMPLES]
+    if len(lasting) < 2 or np.isin(groups, lasting).mean() < 0.75:
+        return [_background(samples)]
+    return [_background([samples[at] for at in np.flatnonzero(groups == group).tolist()]) for group in lasting]
+
+
+def _background(samples: Sequence[np.ndarray]) -> Background:
+    rough = middle([luma(sample) for sample in samples[:: max(1, len(samples) // 11)]])
+    median = rough[len(rough) // 2]
+    # A shaking camera blurs the median too much to align with, so the sample nearest to it stands in.
+    guide = min(map(luma, samples), key=lambda grey: cv2.mean(cv2.min(cv2.absdiff(grey, median), _ALIKE))[0])
+    points, thumb = landmarks(guide), thumbnail(median)
+    steady = [warp(sample, align(guide, luma(sample), points).affine) for sample in samples]
+    steady = [relit(sample, match(thumb, thumbnail(luma(sample)))[0]) for sample in steady]
+    colour, unrest = commonest(np.ascontiguousarray(np.stack(steady).transpose(1, 0, 3, 2)))
+    ends = [middle([luma(sample) for sample in end]) for end in (steady[:3], steady[-3:])]
+    return Background(colour, cv2.merge([unrest, *(end[len(end) // 2] for end in ends)]))
+
+
+@njit(cache=True, nogil=True)
+def commonest(stack: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's mean colour around its medoid, and four times its mean capped distance from that medoid.
+
+    `stack` is uint8 (height, samples, 3, width). Unlike a median, this survives a pixel that is covered most of the
+    time by things of different colours.
+    """
+    height, count, _, width = stack.shape
+    colour, unrest = np.empty((height, width, 3), np.uint8), np.empty((height, width), np.uint8)
+    cost = np.empty((count, width), np.int32)
+    for y in range(height):
+        row = stack[y].astype(np.int16)
+        cost[:] = 0
+        for i in range(count):
+            a0, a1, a2, total = row[i, 0], row[i, 1], row[i, 2], cost[i]
+            for j in range(count):
+                b0, b1, b2 = row[j, 0], row[j, 1], row[j, 2]
+                for x in range(width):
+                    apart = np.int16(abs(np.int16(a0[x] - b0[x])) + abs(np.int16(a1[x] - b1[x])))
+                    total[x] += min(np.int16(apart + abs(np.int16(a2[x] - b2[x]))), np.int16(_ALIKE))
+        for x in range(width):
+            best = np.argmin(cost[:, x])
+            s0 = s1 = s2 = members = 0
+            for j in range(count):
+                c0, c1, c2 = row[j, 0, x], row[j, 1, x], row[j, 2, x]
+                if abs(c0 - row[best, 0, x]) + abs(c1 - row[best, 1, x]) + abs(c2 - row[best, 2, x]) < _ALIKE:
+                    s0, s1, s2, members = s0 + c0, s1 + c1, s2 + c2, members + 1
+            colour[y, x, 0] = (s0 + members // 2) // members
+            colour[y, x, 1] = (s1 + members // 2) // members
+            colour[y, x, 2] = (s2 + members // 2) // members
+            unrest[y, x] = 4 * cost[best, x] // count
+    return colour, unrest

@@ -1,1 +1,0 @@
-"""What people look at: progress, tables and the report."""
