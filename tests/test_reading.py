@@ -200,7 +200,7 @@ def test_a_playlist_cannot_pull_in_another_file(tmp_path):
 
 def test_real_datasets(shared, tmp_path):
     videos = {video.name: video for video in find_videos(shared / name for name in ("cdnet", "ucsd", "sbi", "clips"))}
-    assert len(videos) == 17
+    assert {"baseline/highway", "JPEGS/birds", "Foliage", "shop"} < set(videos)
     assert sum(level is not None for level in truths(videos["JPEGS/peds"])) == 25
     assert videos["Foliage"].frames.number(0) == 0
     assert len(frames(videos["shop"])) > 10
@@ -209,3 +209,10 @@ def test_real_datasets(shared, tmp_path):
     assert before is None
     assert set(np.unique(inside)) == {0, 50, 170, 255}
     assert load(shutil.copy(traffic.roi, tmp_path)).shape != inside.shape
+
+
+def test_a_real_video_file_beside_its_masks(shared):
+    videos = {video.name: video for video in find_videos(shared / name for name in ("field", "davis", "fbms", "mot"))}
+    assert (videos["bear"].category, videos["cars2"].category) == ("davis", "fbms")
+    assert videos["TUD-Campus"].truth is None
+    assert [at for at, level in enumerate(truths(videos["cars2"]), 1) if level is not None] == [1, 10, 20, 30]

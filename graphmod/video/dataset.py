@@ -85,12 +85,16 @@ def _walk(folder: Path, root: Path, above: tuple[Path, ...], truth: bool) -> Ite
         yield _folder_video(folder, root, frames, children if truth else None), folder
         return
     below: list[tuple[Video, Path]] = []
+    files = [folder / entry.name for entry in listing if not entry.is_folder]
+    files = [path for path in files if path.suffix.lower() in VIDEO_SUFFIXES]
+    labelled = len(files) == 1 and any(name in children for name in TRUTH_FOLDERS) and not _frames(folder)
     for entry in listing:
         if entry.is_folder:
             if entry.name.lower() not in TRUTH_FOLDERS:
                 below += _walk(folder / entry.name, root, (*above, folder.resolve()), truth)
-        elif (path := folder / entry.name).suffix.lower() in VIDEO_SUFFIXES:
-            below.append((_file_video(path, root), path))
+        elif (path := folder / entry.name) in files:
+            video = _file_video(path, root)
+            below.append((_beside_truth(video, path, root, children if truth else {}) if labelled else video, path))
     frames = _frames(folder)
     # A lone picture is a thumbnail or a stray, unless the user pointed at it and there is nothing else.
     if frames and (len(frames.names) > 1 or (folder == root and not below)):
@@ -123,6 +127,15 @@ def _file_video(path: Path, root: Path) -> Video:
         raise InputError(f"{path}: is a single image; give the folder of frames")
     name, category = _identify(path, root)
     return Video(name.removesuffix(path.suffix), category, FileFrames(path))
+
+
+def _beside_truth(video: Video, path: Path, root: Path, children: dict[str, Path]) -> Video:
+    """A folder's only video file, with the masks beside it. `NAME/video.mp4` is named after its folder."""
+    name, category = _identify(path.parent, root) if path.stem.lower() == "video" else (video.name, video.category)
+    roi = children.get("roi.bmp")
+    masks = next((children[name] for name in TRUTH_FOLDERS if name in children), None)
+    truth = ImageTruth.find(masks, roi, children.get("temporalroi.txt")) if masks else None
+    return Video(name, category, video.frames, truth, roi)
 
 
 def _folder_video(folder: Path, root: Path, frames: ImageFrames, children: dict[str, Path] | None) -> Video:
