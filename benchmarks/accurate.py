@@ -6,14 +6,14 @@ import numpy as np
 import torch
 
 from benchmarks.common import Options, Row, finish, graphmod_command, measured, table, timed
-from graphmod.segment.networks import DETECTOR, SAM, Detector, Sam
+from graphmod.segment.networks import DETECTOR, SAM, BoxDetector, Sam
 from graphmod.video.dataset import find_videos
 
 
 def run(options: Options) -> None:
     """The networks see 640x480 and 512x512 pixels, with six boxes, and their loading is not counted."""
     highway, out, cpu = options.data / "cdnet/baseline/highway", options.scratch / "detect", torch.device("cpu")
-    detector, sam, frames = Detector(DETECTOR, cpu, 640 * 480), Sam(SAM, cpu), find_videos([highway])[0].frames
+    detector, sam, frames = BoxDetector(DETECTOR, cpu, 640 * 480), Sam(SAM, cpu), find_videos([highway])[0].frames
     images, boxes = list(frames.read(frames.scan(), range(700, 721))), np.tile([0.3, 0.3, 0.6, 0.6], (1, 6, 1))
     peer = np.median([timed(lambda: (detector([image], 0.5), sam([image], boxes, 512)))[1] for image in images])  # noqa: B023
     shutil.rmtree(out, ignore_errors=True)

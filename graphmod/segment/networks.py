@@ -13,6 +13,8 @@ from graphmod.errors import GraphmodError, import_extra
 Detection = tuple[np.ndarray, float, str]
 """A float box (left, top, right, bottom), its score and its class."""
 DETECTOR, SAM = "facebook/detr-resnet-50", "facebook/sam2.1-hiera-tiny"
+REVISIONS = {DETECTOR: "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b", SAM: "de431c4043854a71d8101e17995dfe596bf101a5"}
+"""The commits on Hugging Face that the default models are loaded at, so that an upload there changes no result."""
 _MEAN, _DEVIATION = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.float32)
 
 
@@ -22,7 +24,8 @@ def _load(kind: str, name: str, **options: Any) -> Any:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        return getattr(transformers, kind).from_pretrained(name, trust_remote_code=False, **options)
+        revision = REVISIONS.get(name, "main")
+        return getattr(transformers, kind).from_pretrained(name, revision=revision, trust_remote_code=False, **options)
     except (OSError, ValueError) as error:
         raise GraphmodError(f"{name}: cannot load the model: {str(error).strip().splitlines()[0]}") from error
 
@@ -36,7 +39,7 @@ def class_names(detector: str = DETECTOR) -> set[str]:
     return {name.lower() for name in _load("AutoConfig", detector).id2label.values()} - {"n/a"}
 
 
-class Detector:
+class BoxDetector:
     """Any object detector that transformers can load."""
 
     def __init__(self, name: str, device: torch.device, pixels: int) -> None:
@@ -69,6 +72,9 @@ class Detector:
             )
             for one in found
         ]
+
+
+Detector = BoxDetector
 
 
 class Sam:
