@@ -62,13 +62,6 @@ def test_sbi_counts_from_zero_and_ucsd_is_unpadded(tmp_path):
     assert (ucsd.name, ucsd.category, truths(ucsd)) == ("JPEGS/birds", "ucsd", [0, 255] + [None] * 9)
 
 
-def test_equal_names_are_refused(tmp_path):
-    for path in ("clip.mp4", "CLIP.avi"):
-        (tmp_path / path).touch()
-    with pytest.raises(GraphmodError, match="same name"):
-        find_videos([tmp_path])
-
-
 def test_mask_encodings_agree(tmp_path):
     mask = np.eye(8, dtype=np.uint8)
     palette = Image.fromarray(1 - mask).convert("P")

@@ -8,6 +8,7 @@ import typer
 
 import graphmod
 from graphmod.cli import options as o
+from graphmod.cli.settings import StrictCommand, settings_of
 from graphmod.errors import GraphmodError, IncompleteError
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def run(
     datasets: o.Datasets,
     output: Annotated[str | None, typer.Option("--output", "-o", metavar="WORK", help="The workspace.")] = None,
@@ -39,7 +40,7 @@ def run(
     assignments: o.Set = None,
 ) -> None:
     """Go from videos to masks and their scores on unseen videos: nodes, graph, sweep and report."""
-    settings = o.settings(locals())
+    settings = settings_of("run", locals())
     if dry_run:
         from graphmod.cli.console import print_plan
 
@@ -55,7 +56,7 @@ def run(
         raise
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def nodes(
     datasets: o.Datasets,
     output: o.Output,
@@ -69,11 +70,11 @@ def nodes(
     assignments: o.Set = None,
 ) -> None:
     """Stage 1: cut frames into instances and describe them."""
-    graphmod.build_nodes(datasets, output, ray=ray, **o.settings(locals()))
+    graphmod.build_nodes(datasets, output, ray=ray, **settings_of("nodes", locals()))
     print(f"Nodes: {output}/nodes")
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def graph(
     work: o.Work,
     engine: o.Engine = None,
@@ -83,11 +84,11 @@ def graph(
     assignments: o.Set = None,
 ) -> None:
     """Stage 2: join similar nodes."""
-    graphmod.build_graph(work, ray=ray, **o.settings(locals()))
+    graphmod.build_graph(work, ray=ray, **settings_of("graph", locals()))
     print(f"Graph: {work}/graph")
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def sweep(
     work: o.Work,
     protocol: o.Protocol = None,
@@ -103,7 +104,7 @@ def sweep(
     assignments: o.Set = None,
 ) -> None:
     """Stage 3: solve every split, density and repetition, and write the chosen masks."""
-    settings = o.settings(locals())
+    settings = settings_of("sweep", locals())
     if dry_run:
         from graphmod.cli.console import print_plan
         from graphmod.experiment.api import plan_sweep
@@ -113,7 +114,7 @@ def sweep(
         _show(graphmod.sweep(work, ray=ray, **settings))
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def report(
     work: o.Work,
     baselines: o.Baselines = None,
@@ -122,10 +123,10 @@ def report(
     assignments: o.Set = None,
 ) -> None:
     """Stage 4: write the report page and its tables."""
-    print(f"Report: {graphmod.report(work, ray=ray, **o.settings(locals()))}")
+    print(f"Report: {graphmod.report(work, ray=ray, **settings_of('report', locals()))}")
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def tune(
     work: o.Work,
     trials: Annotated[int, typer.Option(min=1, help="Settings to try for each split.")] = 20,
@@ -135,11 +136,11 @@ def tune(
     assignments: o.Set = None,
 ) -> None:
     """Search k and the learners' settings, without looking at test videos."""
-    settings = o.settings(locals())
+    settings = settings_of("tune", locals())
     print(f"Best settings, for --config: {graphmod.tune(work, trials=trials, ray=ray, **settings)}")
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def status(work: o.Work, as_json: o.Json = False) -> None:
     """Show what is done, failed and left."""
     from graphmod.cli.console import print_status
@@ -148,7 +149,7 @@ def status(work: o.Work, as_json: o.Json = False) -> None:
     print(json.dumps(found)) if as_json else print_status(found)
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def evaluate(dataset: str, masks: str, as_json: o.Json = False) -> None:
     """Score a folder of masks with CDNet's seven metrics."""
     from graphmod.cli.console import print_metrics
@@ -160,7 +161,7 @@ def evaluate(dataset: str, masks: str, as_json: o.Json = False) -> None:
         print_metrics(metrics)
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def scenes(
     output: Annotated[Path, typer.Option("--output", "-o", help="Where the dataset is written.")],
     frames: Annotated[int, typer.Option(min=2, max=100_000, help="Frames per scene.")] = 60,

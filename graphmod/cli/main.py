@@ -1,6 +1,7 @@
 """The `graphmod` command. Heavy imports wait until a command runs, so that help is instant."""
 
 import io
+import logging
 import os
 import sys
 import warnings
@@ -8,7 +9,7 @@ import warnings
 import typer
 
 from graphmod.cli import experiments, videos
-from graphmod.errors import GraphmodError
+from graphmod.errors import GraphmodError, one_line
 
 app = typer.Typer(
     help="Find the moving objects in videos.",
@@ -19,6 +20,14 @@ app = typer.Typer(
 )
 app.add_typer(videos.app)
 app.add_typer(experiments.app)
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(f"note: {one_line(record.getMessage())}", file=sys.stderr)
+
+
+logging.getLogger("graphmod").addHandler(_Notes())
 
 
 def main() -> None:

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 import graphmod
 from graphmod.cli import options as o
+from graphmod.cli.settings import StrictCommand, settings_of
 from graphmod.errors import IncompleteError, one_line
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def detect(
     inputs: Annotated[list[str], Argument(metavar="INPUT...", help="Videos, image folders or datasets.")],
     output: o.Output,
@@ -41,7 +42,7 @@ def detect(
     assignments: o.Set = None,
 ) -> None:
     """Find the moving objects in any video, with no labels."""
-    settings = o.settings(locals())
+    settings = settings_of("detect", locals())
     asked = {"masks": masks, "overlay": overlay, "mot": mot, "coco": coco, "summary": summary, "clips": clips}
     controls = {"sensitivity": sensitivity, "roi": roi, "start": start, "end": end, "min_area": min_area, "fps": fps}
     wanted = [name for name, on in asked.items() if on]
@@ -56,7 +57,7 @@ def detect(
         raise
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def train(
     work: o.Work,
     output: Annotated[str, Option("--output", "-o", metavar="FILE", help="The model file.")],
@@ -64,10 +65,10 @@ def train(
     assignments: o.Set = None,
 ) -> None:
     """Make a model for `detect` from a workspace's truth and answers."""
-    print(f"Model: {graphmod.train(work, output, **o.settings(locals()))}")
+    print(f"Model: {graphmod.train(work, output, **settings_of('train', locals()))}")
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def label(
     work: Annotated[Path, Argument(metavar="WORK", help="The output folder of `detect` or `nodes`.")],
     port: Annotated[int, Option(min=0, max=65535, help="The local port. By default, any free one.")] = 0,

@@ -19,6 +19,9 @@ from graphmod.video.images import IMAGE_SUFFIXES, read_levels
 
 Time = float | str | timedelta
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
+_WORD = re.compile(r"[^\W\d_]")
+_POLYGON_NAME = re.compile(r"""^["']?[^\W\d_](?:[^:=,;]*[:=]|[\w-]+(?: [^\W\d][\w-]*)*["']?(?=[\s,;(]))""")
+"""`Gate 2:`, `gate=` or `front gate` at the start of a line."""
 
 
 def seconds(name: str, given: Time | None) -> float | None:
@@ -79,13 +82,31 @@ class Region:
         return inside > 0
 
 
-def _polygons_in(text: str) -> list[Any]:
-    """A polygon per line, or one polygon with a point per line. Lines with words are titles or headers."""
-    lines = (line for line in text.splitlines() if not re.search(r"[^\W\d_]", re.sub(_NUMBER, "", line)))
-    rows = [row for line in lines if (row := [float(number) for number in re.findall(_NUMBER, line)])]
+def _polygons_in(text: str) -> list[np.ndarray]:
+    """A polygon per line, or a point per line, in which case each title starts another polygon."""
+    sections: list[list[list[float]]] = [[]]
+    for number, line in enumerate(text.splitlines(), 1):
+        if (row := _coordinates(number, line)) is None:
+            sections.append([])
+        elif row:
+            sections[-1].append(row)
+    rows = [row for section in sections for row in section]
     if any(len(row) % 2 for row in rows) or len({len(row) == 2 for row in rows}) > 1:
         raise ValueError("expected one x, y point per line, or one polygon per line, with a point for decimals")
-    return rows if all(len(row) == 2 for row in rows) else [np.reshape(row, (-1, 2)) for row in rows]
+    polygons = filter(None, sections) if all(len(row) == 2 for row in rows) else rows
+    return [np.reshape(polygon, (-1, 2)) for polygon in polygons]
+
+
+def _coordinates(number: int, line: str) -> list[float] | None:
+    """The numbers on a line of a polygon file, without its name and its `# comment`. None for a title or a header."""
+    text = line.partition("#")[0].strip()
+    numbers = re.findall(rf"(?<![\w.]){_NUMBER}(?![\w.])", text)
+    if _WORD.search(text) and len(numbers) < (1 if re.search(r"[,;\t]|^\d", text) else 2):
+        return None
+    text = _POLYGON_NAME.sub("", text)
+    if _WORD.search(re.sub(_NUMBER, "", text)):
+        raise ValueError(f"line {number} has a word among its numbers; write a name first, as in `door: 0,0 9,0 9,5`")
+    return [float(found) for found in re.findall(_NUMBER, text)]
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,8 @@ def choose_model(preset: str | None, file: Place | None, settings: Mapping[str, 
     name = resolve({"preset": preset}).preset
     if file is None and name == "paper":
         raise GraphmodError("the paper preset ships no model; make one with `graphmod train` and pass --model")
-    model = load_model(shipped_model(name) if file is None else place(file))
+    segmenter = resolve(merge(settings, {"preset": preset})).segmenter
+    model = _shipped_for(segmenter) if file is None else load_model(place(file))
     own = {key: model.card.settings.get(key) for key in NODE_SETTINGS}
     if settings.get("segmenter") not in (None, own["segmenter"]):
         own["segmenter_options"] = {}
@@ -47,4 +48,9 @@ def workspace_model(workspace: Workspace) -> Model:
         raise GraphmodError(
             f"{workspace.paths.root}: no model fits its features; make its nodes with --features invariant"
         )
-    return load_model(shipped_model("fast" if config.segmenter == "motion" else "accurate"))
+    return _shipped_for(config.segmenter)
+
+
+def _shipped_for(segmenter: str) -> Model:
+    """`fast` was fitted to motion blobs. `accurate` has seen still objects too, which other segmenters also give."""
+    return load_model(shipped_model("fast" if segmenter.lower() == "motion" else "accurate"))

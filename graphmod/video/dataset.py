@@ -1,22 +1,20 @@
 """Find the videos under a folder, whatever its layout."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
-from graphmod.errors import GraphmodError, InputError, reading
+from graphmod.errors import InputError, reading
 from graphmod.places import absolute
-from graphmod.store.workspace import WORKSPACE_ENTRIES, WORKSPACE_MARKER
-from graphmod.video.files import VIDEO_SUFFIXES, FileFrames
+from graphmod.video.files import FileFrames
 from graphmod.video.frames import Frames, ImageFrames, Timeline
-from graphmod.video.images import IMAGE_SUFFIXES, entries, file_number, list_images
+from graphmod.video.images import IMAGE_SUFFIXES, entries
+from graphmod.video.listing import FRAME_FOLDERS, TRUTH_FOLDERS, Listing, log_passed_over
+from graphmod.video.names import distinct_names, storable
 from graphmod.video.truth import ImageTruth, MatTruth, Truth
-
-FRAME_FOLDERS = ("input", "in")
-TRUTH_FOLDERS = ("groundtruth", "ground_truth", "gt")
 
 
 @dataclass(frozen=True)
@@ -28,98 +26,120 @@ class Video:
     roi: Path | None = None
     ucsd: bool = False
     """Whether it belongs to the UCSD dataset, which the `ucsd` protocol tests on."""
+    path: Path | None = None
+    """Its file or folder. Arrays and generated scenes have none."""
 
     def read_truth(self, timeline: Timeline, indices: Sequence[int]) -> Iterator[np.ndarray | None]:
-        """The truth of the frames at `indices`, None where there is none."""
+        """The truth of the frames at `indices`, None where there is none or the frame is damaged."""
         if self.truth is None:
             return iter([None] * len(indices))
-        return self.truth.read([self.frames.number(index) for index in indices], timeline.size)
+        masks = self.truth.read([self.frames.number(index) for index in indices], timeline.size)
+        return (None if timeline.damaged[index] else mask for index, mask in zip(indices, masks, strict=True))
 
 
 def find_videos(datasets: Iterable[Path], failures: dict[str, str] | None = None, truth: bool = True) -> list[Video]:
-    """Every video in these folders and files, sorted by name.
+    """Every video in these folders and files, once, sorted by its name, which no other has.
 
-    A dataset that gives none is an error, or is noted in `failures` if that is given. Without `truth`, no truth or
-    ROI file is looked at.
+    An entry that cannot be used is an error. If `failures` is given, it is noted there under its path instead, and
+    files that are no footage are named in the log. Without `truth`, no truth or ROI file is looked at.
     """
-    found: dict[str, tuple[Video, Path]] = {}
+    found: dict[Path, Video] = {}
     for dataset in datasets:
+        search = _Search(absolute(dataset), truth, failures)
+        with search.noting_failure(dataset):
+            search.run(dataset)
+        found = search.videos | found
+    names = distinct_names({path: video.name for path, video in found.items()})
+    videos = (replace(video, name=names[path], path=path) for path, video in found.items())
+    return sorted(videos, key=lambda video: video.name)
+
+
+@dataclass
+class _Search:
+    """A walk through one dataset, in which every entry is taken, noted as a failure or named as passed over."""
+
+    root: Path
+    truth: bool
+    failures: dict[str, str] | None
+    videos: dict[Path, Video] = field(default_factory=dict)
+    failed: bool = False
+
+    @contextmanager
+    def noting_failure(self, entry: Path) -> Iterator[None]:
         try:
-            videos = _videos_in(dataset, truth)
+            yield
         except InputError as error:
-            if failures is None:
+            if self.failures is None:
                 raise
-            failures[str(dataset)], videos = str(error), []
-        for video, path in videos:
-            key = video.name.casefold()  # Masks of both would share a folder on Windows and macOS.
-            if key in found:
-                raise GraphmodError(f"{path}: has the same name, {video.name!r}, as {found[key][1]}; rename one")
-            found[key] = video, path
-    return sorted((video for video, _ in found.values()), key=lambda video: video.name)
+            self.failures[str(entry)], self.failed = str(error), True
 
+    def run(self, typed: Path) -> None:
+        with reading(typed, "the dataset", Exception):  # S3's client has errors of its own.
+            present, is_folder = self.root.exists(), self.root.is_dir()
+        if not present:
+            raise InputError(f"{typed}: no such folder or file")
+        if not is_folder:
+            self.videos[self.root] = _file_video(self.root, self.root)
+            return
+        if self.root.name.lower() in FRAME_FOLDERS and (listing := Listing.of(self.root)).is_sequence:
+            self.root = self.root.parent
+            self._take_frames(Listing.of(self.root), listing)
+            self.root = listing.folder
+            self._take_rest(listing, ())
+        else:
+            self._walk(self.root, ())
+        if not self.videos and not self.failed:
+            raise InputError(f"{typed}: holds no video files and no folders of numbered images")
 
-def _videos_in(dataset: Path, truth: bool) -> list[tuple[Video, Path]]:
-    with reading(dataset, "the dataset", Exception):  # S3's client has errors of its own.
-        present = dataset.exists()
-    if not present:
-        raise InputError(f"{dataset}: no such folder or file")
-    root = absolute(dataset)
-    if root.name.lower() in FRAME_FOLDERS and root.is_dir() and _frames(root):
-        root = root.parent
-    videos = list(_walk(root, root, (), truth) if root.is_dir() else [(_file_video(root, root), root)])
-    if not videos:
-        raise InputError(f"{dataset}: holds no video files and no folders of numbered images")
-    return videos
+    def _walk(self, folder: Path, above: tuple[Path, ...]) -> None:
+        """`above` holds the folders that lead here, so that a link to one of them is not followed for ever."""
+        listing = Listing.of(folder)
+        if folder.resolve() in above:
+            return
+        above = (*above, folder.resolve())
+        inner = listing.take_folder(FRAME_FOLDERS)
+        if inner and (inside := Listing.of(inner)).frames and (inside.is_sequence or listing.has_truth):
+            self._take_frames(listing, inside)
+            self._take_rest(inside, above)
+            if listing.has_truth:  # Other folders in a dataset's video hold results or previews.
+                listing.others += listing.folders
+                listing.folders = []
+        elif inner:
+            listing.folders.append(inner)
+        alone = folder == self.root and not (listing.files or listing.folders or self.videos)
+        if folder not in self.videos and listing.frames and (listing.is_sequence or alone):
+            self._take_frames(listing, listing)
+        self._take_rest(listing, above)
 
+    def _take_frames(self, listing: Listing, inside: Listing) -> None:
+        frames, inside.frames = ImageFrames(inside.folder, tuple(path.name for path in inside.frames)), []
+        listing.has_frames = True
+        with self.noting_failure(listing.folder):
+            parts = listing.parts if self.truth else None
+            self.videos[listing.folder] = _folder_video(listing.folder, self.root, frames, parts)
 
-def _walk(folder: Path, root: Path, above: tuple[Path, ...], truth: bool) -> Iterator[tuple[Video, Path]]:
-    listing = entries(folder)
-    children = {entry.name.lower(): folder / entry.name for entry in listing if entry.name.lower() in _SPECIAL}
-    if folder.resolve() in above:
-        return
-    if WORKSPACE_MARKER in children:
-        listing = [entry for entry in listing if entry.name not in WORKSPACE_ENTRIES]
-    inner = next((children[name] for name in FRAME_FOLDERS if name in children and children[name].is_dir()), None)
-    frames = _frames(inner) if inner else None
-    if frames:
-        yield _folder_video(folder, root, frames, children if truth else None), folder
-        return
-    below: list[tuple[Video, Path]] = []
-    files = [folder / entry.name for entry in listing if not entry.is_folder]
-    files = [path for path in files if path.suffix.lower() in VIDEO_SUFFIXES]
-    labelled = len(files) == 1 and any(name in children for name in TRUTH_FOLDERS) and not _frames(folder)
-    for entry in listing:
-        if entry.is_folder:
-            if entry.name.lower() not in TRUTH_FOLDERS:
-                below += _walk(folder / entry.name, root, (*above, folder.resolve()), truth)
-        elif (path := folder / entry.name) in files:
-            video = _file_video(path, root)
-            below.append((_beside_truth(video, path, root, children if truth else {}) if labelled else video, path))
-    frames = _frames(folder)
-    # A lone picture is a thumbnail or a stray, unless the user pointed at it and there is nothing else.
-    if frames and (len(frames.names) > 1 or (folder == root and not below)):
-        yield _folder_video(folder, root, frames, children if truth else None), folder
-    yield from below
-
-
-_SPECIAL = {WORKSPACE_MARKER, *FRAME_FOLDERS, *TRUTH_FOLDERS, "roi.bmp", "temporalroi.txt"}
-
-
-def _frames(folder: Path) -> ImageFrames | None:
-    """The numbered images of a folder. Others, such as `ROI.jpg` or `background.png`, are not frames."""
-    names = tuple(path.name for path in list_images(folder) if file_number(path) is not None)
-    return ImageFrames(folder, names) if names else None
+    def _take_rest(self, listing: Listing, above: tuple[Path, ...]) -> None:
+        labelled = len(listing.files) == 1 and listing.has_truth and not listing.has_frames
+        for path in listing.files:
+            with self.noting_failure(path):
+                video = _file_video(path, self.root)
+                parts = listing.parts if self.truth else {}
+                self.videos[path] = _beside_truth(video, path, self.root, parts) if labelled else video
+        for path in listing.broken:
+            with self.noting_failure(path):
+                raise InputError(f"{path}: is a link that leads nowhere, or no ordinary file")
+        for folder in listing.folders:
+            with self.noting_failure(folder):
+                self._walk(folder, above)
+        if self.failures is not None:
+            unused = [] if labelled or listing.has_frames else list(listing.parts.values())
+            log_passed_over(listing.folder, [*listing.frames, *listing.others, *unused])
 
 
 def _identify(path: Path, root: Path) -> tuple[str, str]:
     """A video's name and category: its path under the dataset, and that path's first folder or the dataset."""
     parts, above = ((path.name,), path.parent) if path == root else (path.relative_to(root).parts, root)
-    return _storable("/".join(parts)), _storable(parts[0] if len(parts) > 1 else above.name)
-
-
-def _storable(name: str) -> str:
-    """Archives from other systems hold file names that are not UTF-8, which tables and pages must be."""
-    return os.fsencode(name).decode(errors="replace")
+    return storable("/".join(parts)), storable(parts[0] if len(parts) > 1 else above.name)
 
 
 def _file_video(path: Path, root: Path) -> Video:
@@ -151,7 +171,7 @@ def _folder_video(folder: Path, root: Path, frames: ImageFrames, children: dict[
     masks = next((children[name] for name in TRUTH_FOLDERS if name in children), None)
     truth = ImageTruth.find(masks, roi, children.get("temporalroi.txt")) if masks else None
     if truth and truth.names.keys().isdisjoint(map(frames.number, range(len(frames.names)))):
-        raise GraphmodError(f"{masks}: no mask has the number of a frame in {frames.folder}")
+        raise InputError(f"{masks}: no mask has the number of a frame in {frames.folder}")
     if folder.parent.name == f"{folder.name}_":  # FgSegNet's repacking of UCSD.
         return Video(name, "ucsd", frames, truth, roi, ucsd=True)
     return Video(name, category, frames, truth, roi)

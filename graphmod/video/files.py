@@ -22,8 +22,11 @@ from graphmod.video.frames import Size, Timeline
 from graphmod.video.images import MAX_PIXELS, check_pixels
 
 VIDEO_SUFFIXES = {
-    *(".3gp", ".asf", ".avi", ".dav", ".flv", ".gif", ".h264", ".h265", ".hevc", ".m2ts", ".m4v", ".mjpeg", ".mjpg"),
-    *(".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m"),
+    *(".264", ".265", ".3g2", ".3gp", ".asf", ".av1", ".avc", ".avi", ".dav", ".divx", ".dv", ".f4v"),
+    *(".flv", ".gif", ".h263", ".h264", ".h265", ".hevc", ".ifv", ".ivf", ".m1v", ".m2p", ".m2t", ".m2ts"),
+    *(".m2v", ".m4v", ".mj2", ".mjpeg", ".mjpg", ".mkv", ".mod", ".mov", ".mp4", ".mpe", ".mpeg", ".mpg"),
+    *(".mpv", ".mts", ".mxf", ".nut", ".obu", ".ogm", ".ogv", ".qt", ".rm", ".rmvb", ".tod", ".tp"),
+    *(".trp", ".ts", ".vob", ".vro", ".webm", ".wmv", ".wtv", ".xvid", ".y4m"),
 }
 _NO_PROTOCOLS = {"protocol_whitelist": "none"}
 """Playlists can name URLs and other files. With this and an open file, FFmpeg keeps to that one."""

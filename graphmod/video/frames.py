@@ -1,16 +1,22 @@
 """Sources of frames. Every frame is upright uint8 RGB of shape (height, width, 3), and frames stream."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import cv2
 import numpy as np
 
-from graphmod.video.images import check_sequence, check_size, file_number, read_image
+from graphmod.errors import InputError
+from graphmod.threads import in_threads
+from graphmod.video.images import check_sequence, check_size, file_number, read_image, verified_size
 
+READER = 2
+"""Part of every cache key. Raise it when the same files come to give other frames, times or truth."""
 Size = tuple[int, int]
 """Height and width in pixels."""
 
@@ -47,6 +53,15 @@ class Levels:
         return np.nan_to_num(scaled).clip(0, 255).round().astype(np.uint8)
 
 
+class Damage(NamedTuple):
+    """The frames from `start` up to `stop`, counted from 0, could not be read."""
+
+    start: int
+    stop: int
+    message: str
+    """One line that names the file and the cause."""
+
+
 @dataclass(frozen=True)
 class Timeline:
     """What one pass over a source finds out. It lets `Frames.read` start anywhere."""
@@ -57,6 +72,42 @@ class Timeline:
     """Each frame's presentation stamp, where a video file has rising ones."""
     tick: float = 0.0
     """Seconds per unit of `stamps`, or per frame if there are none. 0 if the source does not say."""
+    damage: Sequence[Damage] = ()
+    """Damaged frames keep their places, so that no other frame shifts against its truth or its time."""
+
+    @cached_property
+    def damaged(self) -> np.ndarray:
+        """bool (count,): the frames that have no picture of their own."""
+        damaged = np.zeros(self.count, bool)
+        for stretch in self.damage:
+            damaged[stretch.start : stretch.stop] = True
+        return damaged
+
+    def sound(self, indices: Sequence[int]) -> list[int]:
+        """The undamaged frames among `indices`, or those that stand in for them if there is none."""
+        return [index for index in indices if not self.damaged[index]] or sorted(set(self.stand_ins(indices)))
+
+    def stand_ins(self, indices: Sequence[int]) -> Sequence[int]:
+        """For each index, the frame whose picture is shown: itself, or if it is damaged the nearest sound one."""
+        if not self.damage:
+            return indices
+        sound = np.flatnonzero(~self.damaged)
+        return sound[np.searchsorted((sound[:-1] + sound[1:]) / 2, indices)].tolist()
+
+    def damage_report(self, name: str) -> dict[str, str]:
+        """A line for each damaged stretch of the video `name`, as the failures of an `IncompleteError`."""
+        return {f"{name}, frame {stretch.start + 1}": stretch.message for stretch in self.damage}
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """The timeline in the form in which it is cached."""
+        facts = json.dumps({"count": self.count, "size": self.size, "tick": self.tick, "damage": self.damage})
+        return {"facts": np.frombuffer(facts.encode(), np.uint8), "stamps": np.array(self.stamps, np.int64)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Timeline":
+        facts = json.loads(arrays["facts"].tobytes())
+        damage = tuple(Damage(*stretch) for stretch in facts["damage"])
+        return cls(facts["count"], tuple(facts["size"]), arrays["stamps"], facts["tick"], damage)
 
     def times(self, rate: float = 25.0) -> np.ndarray:
         """Seconds from the first frame to each frame, and last to the end. `rate` serves where nothing is known."""
@@ -101,11 +152,22 @@ class ImageFrames:
 
     def scan(self) -> Timeline:
         check_sequence(self.folder, self.names)
-        height, width = read_image(self.folder / self.names[0]).shape[:2]
-        return Timeline(len(self.names), (height, width))
+        found = in_threads(_size_or_error, [self.folder / name for name in self.names])
+        sizes = Counter(size for size in found if not isinstance(size, InputError))
+        if not sizes:
+            raise InputError(str(found[0]))
+        usual, damage = max(sizes, key=sizes.__getitem__), []
+        for index, size in enumerate(found):
+            try:
+                if isinstance(size, InputError):
+                    raise size
+                check_size(self.folder / self.names[index], size, usual)
+            except InputError as error:
+                damage.append(Damage(index, index + 1, str(error)))
+        return Timeline(len(self.names), usual, damage=tuple(damage))
 
     def read(self, timeline: Timeline, indices: Sequence[int], size: Size | None = None) -> Iterator[np.ndarray]:
-        for index in indices:
+        for index in timeline.stand_ins(indices):
             path = self.folder / self.names[index]
             pixels = read_image(path)
             check_size(path, pixels.shape, timeline.size)
@@ -113,4 +175,12 @@ class ImageFrames:
 
     @cached_property
     def _levels(self) -> Levels:
-        return Levels.of([read_image(self.folder / name) for name in self.names[:: max(1, len(self.names) // 8)]])
+        paths = (self.folder / name for name in self.names[:: max(1, len(self.names) // 8)])
+        return Levels.of([read_image(path) for path in paths if not isinstance(_size_or_error(path), InputError)])
+
+
+def _size_or_error(path: Path) -> Size | InputError:
+    try:
+        return verified_size(path)
+    except InputError as error:
+        return error

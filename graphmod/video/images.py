@@ -2,19 +2,22 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from graphmod.errors import InputError, reading
 from graphmod.places import children
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
 MAX_PIXELS = 8192 * 8192
+_QUARTER_TURNS = (5, 6, 7, 8)
+"""The EXIF orientations that swap width and height. Pillow gives a TIFF's size with them applied."""
 _NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)?")
 
 
@@ -81,16 +84,35 @@ def check_size(source: object, found: tuple[int, ...], expected: tuple[int, ...]
         raise InputError(f"{source}: is {found[1]}x{found[0]}, but the video's frames are {expected[1]}x{expected[0]}")
 
 
-def read_image(path: Path, indices: bool = False) -> np.ndarray:
-    """The upright pixels: (height, width) for grey of any depth, else uint8 RGB. A palette is looked up
-    unless `indices` are wanted. What is transparent is black.
-    """
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
     with (
         reading(path, "the image", SyntaxError, Image.DecompressionBombError),
         path.open("rb") as file,
         Image.open(file) as image,
     ):
         check_pixels(path, image.height, image.width)
+        yield image
+
+
+def verified_size(path: Path) -> tuple[int, int]:
+    """An image's upright height and width, after the cheapest check that finds a cut or corrupt file."""
+    with _opened(path) as image:
+        size = image.height, image.width
+        if image.format == "PNG" and "exif" not in image.info:
+            image.verify()  # Checksums, without decoding.
+            return size
+        turned = image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS and image.format != "TIFF"
+        image.draft("L", (1, 1))  # A JPEG is then decoded at an eighth of its size.
+        image.load()
+        return size[::-1] if turned else size
+
+
+def read_image(path: Path, indices: bool = False) -> np.ndarray:
+    """The upright pixels: (height, width) for grey of any depth, else uint8 RGB. A palette is looked up
+    unless `indices` are wanted. What is transparent is black.
+    """
+    with _opened(path) as image:
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode in ("L", "RGB", "F") or image.mode.startswith("I") or (indices and image.mode == "P"):
             return np.asarray(image)
