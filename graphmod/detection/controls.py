@@ -15,7 +15,7 @@ import numpy as np
 from graphmod.errors import GraphmodError, InputError, read_small, reading
 from graphmod.instances import Instance
 from graphmod.video.frames import Size, Timeline
-from graphmod.video.images import IMAGE_SUFFIXES, read_levels
+from graphmod.video.images import IMAGE_SUFFIXES, read_mask
 
 Time = float | str | timedelta
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
@@ -52,7 +52,7 @@ class Region:
         if isinstance(given, PathLike) or (isinstance(given, str) and not re.fullmatch(r"[-+\d\s.,;()\[\]]+", given)):
             path, source = Path(given), str(given)
             if path.suffix.lower() in IMAGE_SUFFIXES:
-                return cls(source, read_levels(path) > 0)
+                return cls(source, read_mask(path) > 0)
             with reading(path, "the region of interest", RecursionError):
                 given = read_small(path, "the region of interest").decode("utf-8-sig")
         with reading(source, "the polygons", TypeError, RecursionError):
@@ -111,6 +111,8 @@ def _coordinates(number: int, line: str) -> list[float] | None:
 
 @dataclass(frozen=True)
 class Controls:
+    """The arguments of `graphmod.detect` of the same names, checked. `start` and `end` are in seconds."""
+
     sensitivity: float = 0.5
     roi: Region | None = None
     start: float | None = None
@@ -129,10 +131,11 @@ class Controls:
 
     @property
     def threshold(self) -> float:
-        """The node score, from -1 to 1, above which a node is moving."""
+        """The node score, from -1 to 1, above which a node is moving. It stops short of both ends, at 0.9."""
         return 1.8 * (0.5 - self.sensitivity)
 
     def region(self, size: Size) -> np.ndarray | None:
+        """bool (height, width): where to look, or None for everywhere."""
         return self.roi.mask(size) if self.roi else None
 
     def frames(self, name: str, timeline: Timeline) -> range:
@@ -145,7 +148,11 @@ class Controls:
         return range(first, last)
 
     def moving(self, instances: Sequence[Instance], scores: np.ndarray, roi: np.ndarray | None) -> dict[int, Instance]:
-        """The instances that count, by position. Each is clipped to the region and scored from 0 to 1."""
+        """The instances of one frame that count as moving, by their position in `instances`.
+
+        `scores` (instances,) run from -1 to 1, and `roi` is bool (height, width). Each instance that is returned is
+        clipped to the region, and has a confidence from 0 to 1 as its score.
+        """
         kept = {}
         for at, (instance, score) in enumerate(zip(instances, scores.tolist(), strict=True)):
             if score > self.threshold and (not self.classes or instance.category.lower() in self.classes):

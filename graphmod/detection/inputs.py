@@ -18,10 +18,10 @@ from graphmod.threads import cores
 from graphmod.video.arrays import ArrayFrames
 from graphmod.video.dataset import Video, find_videos
 from graphmod.video.files import FileFrames
-from graphmod.video.frames import Levels
+from graphmod.video.frames import IntensityRange
 
-_WORTH_RAY = {"motion": (3, 6000)}
-"""Cores and frames from which starting Ray pays, by segmenter. `motion` keeps two cores busy by itself."""
+_FRAMES_WORTH_RAY = {"motion": 6000}
+"""The frames that win back the seconds that Ray takes to start. For the slower segmenters it is 400."""
 
 
 @dataclass(frozen=True)
@@ -44,16 +44,17 @@ class Inputs:
         return cls(videos, [path for path in paths if str(path) not in failures], failures)
 
     def address(self, config: Config) -> str:
-        """`local` if there is enough work for Ray."""
+        """The Ray address to use by default: `local` if there is enough work for Ray, else `off`."""
         total = 0.0
         for frames in (video.frames for video in self.videos if self.datasets):
             with suppress(InputError):
                 total += frames.estimate() if isinstance(frames, FileFrames) else len(frames.sources())
-        least_cores, least_frames = _WORTH_RAY.get(config.segmenter, (2, 400))
-        return "local" if cores() >= least_cores and total > least_frames else OFF
+        spare_cores = cores() - (2 if config.segmenter == "motion" else 1)  # `motion` keeps two busy by itself.
+        return "local" if spare_cores > 0 and total > _FRAMES_WORTH_RAY.get(config.segmenter, 400) else OFF
 
 
 def is_stream(given: Any) -> bool:
+    """Whether `given` can be read only once, from its start, like a generator of frames."""
     return not isinstance(given, PathLike | np.ndarray | Sequence)
 
 
@@ -63,4 +64,4 @@ def _array_video(frames: Any) -> Video:
             f"frames of shape {np.shape(frames)}: expected (frames, height, width) or (frames, height, width, 3)"
         )
     samples = [np.asarray(frames[at]) for at in range(0, len(frames), max(1, len(frames) // 8))]
-    return Video("video", "", ArrayFrames(frames, Levels.of(samples)))
+    return Video("video", "", ArrayFrames(frames, IntensityRange.of(samples)))

@@ -7,12 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from graphmod.errors import InputError
-from graphmod.video.frames import Levels, Size, Timeline, conform
+from graphmod.video.frames import IntensityRange, Size, Timeline, as_rgb
 from graphmod.video.images import check_pixels, check_size
 
 
 def as_frame(given: ArrayLike, number: int, size: Size | None = None) -> np.ndarray:
-    """A grey, RGB or RGBA image as a grey or RGB array. `size` is what it must have."""
+    """A caller's grey, RGB or RGBA image as a (height, width) or (height, width, 3) array of the same type.
+
+    `number` names the frame in errors, and `size` is the height and width that it must have.
+    """
     pixels, where = np.asarray(given), f"frame {number}"
     if pixels.ndim == 3 and pixels.shape[2] in (1, 3, 4):
         pixels = pixels[..., 0] if pixels.shape[2] == 1 else pixels[..., :3]
@@ -30,7 +33,7 @@ class ArrayFrames:
     """Frames in memory, by index. A stream holds only those near its head."""
 
     frames: Sequence[np.ndarray] | Mapping[int, np.ndarray]
-    levels: Levels
+    intensities: IntensityRange
 
     def sources(self) -> list[object]:
         return [np.asarray(self.frames[index]) for index in range(len(self.frames))]
@@ -39,8 +42,8 @@ class ArrayFrames:
         return index + 1
 
     def scan(self) -> Timeline:
-        height, width = as_frame(self.frames[0], 1).shape[:2]
-        return Timeline(len(self.frames), (height, width))
+        return Timeline(len(self.frames), as_frame(self.frames[0], 1).shape[:2])
 
     def read(self, timeline: Timeline, indices: Sequence[int], size: Size | None = None) -> Iterator[np.ndarray]:
-        return (conform(self.levels(as_frame(self.frames[i], i + 1, timeline.size)), size) for i in indices)
+        for index in indices:
+            yield as_rgb(self.intensities.to_uint8(as_frame(self.frames[index], index + 1, timeline.size)), size)

@@ -19,6 +19,8 @@ from graphmod.video.truth import ImageTruth, MatTruth, Truth
 
 @dataclass(frozen=True)
 class Video:
+    """A source of frames under its name in a dataset, with its truth and region of interest if it has them."""
+
     name: str
     category: str
     frames: Frames
@@ -152,13 +154,16 @@ def _file_video(path: Path, root: Path) -> Video:
 def _beside_truth(video: Video, path: Path, root: Path, children: dict[str, Path]) -> Video:
     """A folder's only video file, with the masks beside it. `NAME/video.mp4` is named after its folder."""
     name, category = _identify(path.parent, root) if path.stem.lower() == "video" else (video.name, video.category)
-    roi = children.get("roi.bmp")
+    return Video(name, category, video.frames, _masks_among(children), children.get("roi.bmp"))
+
+
+def _masks_among(children: dict[str, Path]) -> ImageTruth | None:
     masks = next((children[name] for name in TRUTH_FOLDERS if name in children), None)
-    truth = ImageTruth.find(masks, roi, children.get("temporalroi.txt")) if masks else None
-    return Video(name, category, video.frames, truth, roi)
+    return ImageTruth.find(masks, children.get("roi.bmp"), children.get("temporalroi.txt")) if masks else None
 
 
 def _folder_video(folder: Path, root: Path, frames: ImageFrames, children: dict[str, Path] | None) -> Video:
+    """A folder of images, with the truth among the folder's `children`, or with none if they are None."""
     name, category = _identify(folder, root)
     if children is None:
         return Video(name, category, frames)
@@ -167,11 +172,9 @@ def _folder_video(folder: Path, root: Path, frames: ImageFrames, children: dict[
         mat = mats and _child(mats, f"{folder.name.lower()}_gt.mat")
         if mats:
             return Video(name, "ucsd", frames, MatTruth(mat) if mat else None, ucsd=True)
-    roi = children.get("roi.bmp")
-    masks = next((children[name] for name in TRUTH_FOLDERS if name in children), None)
-    truth = ImageTruth.find(masks, roi, children.get("temporalroi.txt")) if masks else None
+    truth, roi = _masks_among(children), children.get("roi.bmp")
     if truth and truth.names.keys().isdisjoint(map(frames.number, range(len(frames.names)))):
-        raise InputError(f"{masks}: no mask has the number of a frame in {frames.folder}")
+        raise InputError(f"{truth.folder}: no mask has the number of a frame in {frames.folder}")
     if folder.parent.name == f"{folder.name}_":  # FgSegNet's repacking of UCSD.
         return Video(name, "ucsd", frames, truth, roi, ucsd=True)
     return Video(name, category, frames, truth, roi)

@@ -32,8 +32,10 @@ _NO_PROTOCOLS = {"protocol_whitelist": "none"}
 """Playlists can name URLs and other files. With this and an open file, FFmpeg keeps to that one."""
 _DECODER_LIMIT = {"max_pixels": str(MAX_PIXELS)}
 """Keeps FFmpeg from decoding a larger frame, when it probes a file or the size changes midway."""
-_PAUSED, _NEAR_START = 6, 300
-"""Most decoders that are kept, and the frame up to which a fresh one is cheap."""
+_MOST_PAUSED = 6
+"""Decoders that are kept open for each file that cannot seek."""
+_NEAR_START = 300
+"""Up to this frame, decoding afresh from the start is cheap, so no decoder is kept."""
 _LOCK = threading.Lock()
 
 
@@ -97,7 +99,7 @@ class FileFrames:
             yield np.ascontiguousarray(np.rot90(pixels, turns))
         if not sought and indices[0] > _NEAR_START and position < timeline.count:
             with _LOCK:
-                self._paused[:] = [*self._paused[1 - _PAUSED :], (position, frames)]
+                self._paused[:] = [*self._paused[1 - _MOST_PAUSED :], (position, frames)]
 
     def _resume(self, start: int) -> tuple[int, Iterator[av.VideoFrame]]:
         """The decoder that is nearest before `start`. Starting afresh for every chunk would take quadratic time."""

@@ -21,7 +21,7 @@ Size = tuple[int, int]
 """Height and width in pixels."""
 
 
-def conform(pixels: np.ndarray, size: Size | None) -> np.ndarray:
+def as_rgb(pixels: np.ndarray, size: Size | None) -> np.ndarray:
     """A uint8 grey or RGB image as an RGB frame of `size`."""
     if size and size != pixels.shape[:2]:
         pixels = cv2.resize(pixels, size[::-1], interpolation=cv2.INTER_AREA)
@@ -29,28 +29,35 @@ def conform(pixels: np.ndarray, size: Size | None) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Levels:
-    """Maps pixels of any type to uint8. Sensors often fill a small part of their 16 bits."""
+class IntensityRange:
+    """The pixel values that become black and white. Sensors often fill a small part of their 16 bits."""
 
     low: float
     high: float
 
     @classmethod
-    def of(cls, samples: Sequence[np.ndarray]) -> "Levels":
+    def of(cls, samples: Sequence[np.ndarray]) -> "IntensityRange":
+        """The range of some frames from all over a video."""
         return cls(min(float(np.nanmin(one)) for one in samples), max(float(np.nanmax(one)) for one in samples))
 
     @classmethod
-    def around(cls, pixels: np.ndarray) -> "Levels":
-        """Levels with room to spare, for a stream of which only the first frame is known."""
+    def around(cls, pixels: np.ndarray) -> "IntensityRange":
+        """A range with room to spare, for a stream of which only the first frame is known."""
         seen = cls.of([pixels])
         spare = (seen.high - seen.low) / 4 or max(1.0, seen.high)
         return cls(seen.low - spare, seen.high + spare)
 
-    def __call__(self, pixels: np.ndarray) -> np.ndarray:
+    def to_uint8(self, pixels: np.ndarray) -> np.ndarray:
+        """Pixels of any type and shape, scaled and clipped to 0-255. uint8 pixels stay as they are, and NaN is 0."""
         if pixels.dtype == np.uint8:
             return np.ascontiguousarray(pixels)
         scaled = (pixels.astype(np.float32) - self.low) * (255 / ((self.high - self.low) or 1))
         return np.nan_to_num(scaled).clip(0, 255).round().astype(np.uint8)
+
+    __call__ = to_uint8
+
+
+Levels, conform = IntensityRange, as_rgb
 
 
 class Damage(NamedTuple):
@@ -64,12 +71,12 @@ class Damage(NamedTuple):
 
 @dataclass(frozen=True)
 class Timeline:
-    """What one pass over a source finds out. It lets `Frames.read` start anywhere."""
+    """How many frames a source has, and when each was taken. With it, `Frames.read` can start anywhere."""
 
     count: int
     size: Size
     stamps: Sequence[int] | np.ndarray = ()
-    """Each frame's presentation stamp, where a video file has rising ones."""
+    """Each frame's presentation timestamp, where a video file has rising ones."""
     tick: float = 0.0
     """Seconds per unit of `stamps`, or per frame if there are none. 0 if the source does not say."""
     damage: Sequence[Damage] = ()
@@ -100,17 +107,19 @@ class Timeline:
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """The timeline in the form in which it is cached."""
-        facts = json.dumps({"count": self.count, "size": self.size, "tick": self.tick, "damage": self.damage})
-        return {"facts": np.frombuffer(facts.encode(), np.uint8), "stamps": np.array(self.stamps, np.int64)}
+        facts = json.dumps([self.count, self.size, self.tick, self.damage]).encode()
+        return {"facts": np.frombuffer(facts, np.uint8), "stamps": np.array(self.stamps, np.int64)}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Timeline":
-        facts = json.loads(arrays["facts"].tobytes())
-        damage = tuple(Damage(*stretch) for stretch in facts["damage"])
-        return cls(facts["count"], tuple(facts["size"]), arrays["stamps"], facts["tick"], damage)
+        count, size, tick, damage = json.loads(arrays["facts"].tobytes())
+        return cls(count, tuple(size), arrays["stamps"], tick, tuple(Damage(*one) for one in damage))
 
     def times(self, rate: float = 25.0) -> np.ndarray:
-        """Seconds from the first frame to each frame, and last to the end. `rate` serves where nothing is known."""
+        """float (count + 1,): the second at which each frame starts, counted from the first, and last the end.
+
+        `rate`, in frames a second, serves for a source that has no times of its own.
+        """
         if len(self.stamps) < 2:
             return np.arange(self.count + 1) * (self.tick or 1 / rate)
         starts = np.subtract(self.stamps, self.stamps[0]) * self.tick
@@ -123,6 +132,8 @@ class Timeline:
 
 
 class Frames(Protocol):
+    """A source that can be read more than once and from any frame: a file, a folder of images or an array."""
+
     def sources(self) -> list[object]:
         """The files or values that decide the pixels, for fingerprints."""
 
@@ -171,12 +182,14 @@ class ImageFrames:
             path = self.folder / self.names[index]
             pixels = read_image(path)
             check_size(path, pixels.shape, timeline.size)
-            yield conform(pixels if pixels.dtype == np.uint8 else self._levels(pixels), size)
+            yield as_rgb(pixels if pixels.dtype == np.uint8 else self._range.to_uint8(pixels), size)
 
     @cached_property
-    def _levels(self) -> Levels:
+    def _range(self) -> IntensityRange:
         paths = (self.folder / name for name in self.names[:: max(1, len(self.names) // 8)])
-        return Levels.of([read_image(path) for path in paths if not isinstance(_size_or_error(path), InputError)])
+        return IntensityRange.of(
+            [read_image(path) for path in paths if not isinstance(_size_or_error(path), InputError)]
+        )
 
 
 def _size_or_error(path: Path) -> Size | InputError:

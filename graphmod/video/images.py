@@ -16,6 +16,7 @@ from graphmod.places import children
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
 MAX_PIXELS = 8192 * 8192
+"""The largest frame. It bounds the memory that a small file can claim."""
 _QUARTER_TURNS = (5, 6, 7, 8)
 """The EXIF orientations that swap width and height. Pillow gives a TIFF's size with them applied."""
 _NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)?")
@@ -38,12 +39,6 @@ def entries(folder: Path) -> list[Entry]:
     return sorted((entry for entry in listed if not entry.name.startswith((".", "__MACOSX"))), key=natural)
 
 
-def list_images(folder: Path) -> list[Path]:
-    """A folder's images in natural order."""
-    paths = (folder / entry.name for entry in entries(folder) if not entry.is_folder)
-    return [path for path in paths if path.suffix.lower() in IMAGE_SUFFIXES]
-
-
 def file_number(path: Path) -> int | None:
     """The last run of digits in a file's name: 12 for `Candela_m1.10_000012.png`."""
     runs = re.findall(r"[0-9]+", path.stem)
@@ -53,8 +48,8 @@ def file_number(path: Path) -> int | None:
 def numbered_images(folder: Path) -> dict[int, Path]:
     """A folder's numbered images, by number."""
     found: dict[int, Path] = {}
-    for path in list_images(folder):
-        number = file_number(path)
+    for path in (folder / entry.name for entry in entries(folder) if not entry.is_folder):
+        number = file_number(path) if path.suffix.lower() in IMAGE_SUFFIXES else None
         if number is not None and found.setdefault(number, path) != path:
             raise InputError(f"{path}: has the same number as {found[number].name}; remove one of them")
     return found
@@ -75,11 +70,13 @@ def check_sequence(folder: Path, names: Sequence[str]) -> None:
 
 
 def check_pixels(source: object, height: int, width: int) -> None:
+    """Refuse a frame above `MAX_PIXELS`. `source` names it in the message."""
     if height * width > MAX_PIXELS:
         raise InputError(f"{source}: is {width}x{height}, above the limit of {MAX_PIXELS:,} pixels a frame")
 
 
 def check_size(source: object, found: tuple[int, ...], expected: tuple[int, ...]) -> None:
+    """Refuse an image whose shape, `found`, has another height or width than the video's frames."""
     if found[:2] != expected[:2]:
         raise InputError(f"{source}: is {found[1]}x{found[0]}, but the video's frames are {expected[1]}x{expected[0]}")
 
@@ -109,8 +106,9 @@ def verified_size(path: Path) -> tuple[int, int]:
 
 
 def read_image(path: Path, indices: bool = False) -> np.ndarray:
-    """The upright pixels: (height, width) for grey of any depth, else uint8 RGB. A palette is looked up
-    unless `indices` are wanted. What is transparent is black.
+    """An image's upright pixels: (height, width) for grey of any depth, else uint8 (height, width, 3) RGB.
+
+    A palette's colours are looked up, unless its `indices` are wanted. What is transparent is black.
     """
     with _opened(path) as image:
         ImageOps.exif_transpose(image, in_place=True)
@@ -124,8 +122,8 @@ def read_image(path: Path, indices: bool = False) -> np.ndarray:
         return np.asarray(image.convert(mode))
 
 
-def read_levels(path: Path) -> np.ndarray:
-    """A mask image as uint8 grey levels. In a 0/1 mask 1 becomes 255, and so does any colour."""
+def read_mask(path: Path) -> np.ndarray:
+    """A mask image as uint8 (height, width). In a 0/1 mask 1 becomes 255, and so does any colour."""
     pixels = read_image(path)
     if pixels.ndim == 3:
         red, green, blue = pixels[..., 0], pixels[..., 1], pixels[..., 2]
@@ -138,3 +136,6 @@ def read_levels(path: Path) -> np.ndarray:
     if path.suffix.lower() in (".jpg", ".jpeg"):  # Lossy, so only two levels can be told apart.
         pixels = (pixels > 127) * 255
     return pixels.astype(np.uint8, copy=False)
+
+
+read_levels = read_mask

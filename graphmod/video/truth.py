@@ -1,4 +1,4 @@
-"""Ground truth, in CDNet's levels whatever the dataset."""
+"""Ground truth. Whatever the dataset, a frame's truth is a uint8 image in CDNet's grey values."""
 
 import io
 import re
@@ -12,10 +12,10 @@ import numpy as np
 import scipy.io
 
 from graphmod.errors import InputError, read_small, reading
-from graphmod.video.images import check_size, numbered_images, read_levels
+from graphmod.video.images import check_size, numbered_images, read_mask
 
 OUTSIDE, UNKNOWN, MOVING = 85, 170, 255
-"""Levels that are not scored (outside the ROI, unknown) and the one that is moving. All others are static."""
+"""The values that are not scored (outside the region of interest, unknown), and moving. All others are static."""
 
 
 class Truth(Protocol):
@@ -26,20 +26,20 @@ class Truth(Protocol):
         """Whether the frame may have truth. It is answered without reading any."""
 
     def read(self, numbers: Sequence[int], size: tuple[int, int]) -> Iterator[np.ndarray | None]:
-        """For each frame number, its uint8 levels of shape `size`, or None where it has no truth."""
+        """For each frame number, its uint8 image of shape `size`, or None where it has no truth."""
 
 
-def scored(levels: np.ndarray) -> np.ndarray:
-    """Which pixels count in a score."""
-    return (levels != OUTSIDE) & (levels != UNKNOWN)
+def scored(truth: np.ndarray) -> np.ndarray:
+    """bool, of the truth's shape: the pixels that count in a score."""
+    return (truth != OUTSIDE) & (truth != UNKNOWN)
 
 
 def read_roi(path: Path | None, size: tuple[int, int]) -> np.ndarray | None:
     """A region of interest as a boolean image. One of another size (CDNet ships one) describes no pixel here."""
     if path is None:
         return None
-    levels = read_levels(path)
-    return levels > 0 if levels.shape == size else None
+    mask = read_mask(path)
+    return mask > 0 if mask.shape == size else None
 
 
 def read_temporal_roi(path: Path) -> tuple[int, int]:
@@ -58,10 +58,12 @@ class ImageTruth:
 
     folder: Path
     names: dict[int, str]
+    """Each mask's file name, by its frame's number."""
     roi: Path | None = None
 
     @classmethod
     def find(cls, folder: Path, roi: Path | None, temporal_roi: Path | None) -> "ImageTruth | None":
+        """The masks in `folder` whose numbers lie in the temporal ROI, or None if there are none."""
         names = {number: path.name for number, path in numbered_images(folder).items()}
         if temporal_roi:
             first, last = read_temporal_roi(temporal_roi)
@@ -81,11 +83,11 @@ class ImageTruth:
                 yield None
                 continue
             path = self.folder / self.names[number]
-            levels = read_levels(path)
-            check_size(path, levels.shape, size)
+            truth = read_mask(path)
+            check_size(path, truth.shape, size)
             if roi is not None:
-                levels = np.where(roi, levels, np.uint8(OUTSIDE))
-            yield levels if scored(levels).any() else None  # Withheld truth must not teach "static".
+                truth = np.where(roi, truth, np.uint8(OUTSIDE))
+            yield truth if scored(truth).any() else None  # Withheld truth must not teach "static".
 
 
 @dataclass(frozen=True)
