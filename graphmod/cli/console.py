@@ -14,6 +14,7 @@ from graphmod.experiment.metrics import METRICS
 
 if TYPE_CHECKING:
     from graphmod.experiment.protocols import Solve
+    from graphmod.video.video import Video
 
 HEADINGS = dict(zip(METRICS, ("Recall", "Specificity", "FPR", "FNR", "PWC", "Precision", "F"), strict=True))
 
@@ -26,7 +27,7 @@ def print_table(title: str, headings: Sequence[str], sections: Sequence[Sequence
         for row in rows:
             table.add_row(*(Text(one_line(cell)) for cell in row))
         table.add_section()
-    Console(width=200).print(table)
+    Console(width=300).print(table)
 
 
 def print_metrics(summary: dict[str, Any], title: str = "") -> None:
@@ -36,6 +37,14 @@ def print_metrics(summary: dict[str, Any], title: str = "") -> None:
     groups = summary["videos"], summary["categories"], {"Overall (mean of categories)": summary["overall"]}
     rows = [[[name, *(f"{row[m]:.4f}" for m in METRICS)] for name, row in group.items()] for group in groups]
     print_table(title, ["Video or category", *HEADINGS.values()], rows)
+
+
+def print_overview(videos: Sequence["Video"]) -> None:
+    """A line per video: what was taken for its frames and its truth."""
+    from graphmod.video.overview import overview
+
+    headings = ["Video", "Frames", "Truth", "Moving", "Not scored", "Masks are read as"]
+    print_table("", headings, [[overview(video) for video in videos]])
 
 
 def print_plan(solves: Sequence["Solve"]) -> None:

@@ -34,7 +34,7 @@ def run(
     repetitions: o.Repetitions = None,
     seed: o.Seed = None,
     baselines: o.Baselines = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the solves and stop.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the videos and the solves, and stop.")] = False,
     ray: o.Ray = "local",
     config: o.ConfigFile = None,
     assignments: o.Set = None,
@@ -42,8 +42,11 @@ def run(
     """Go from videos to masks and their scores on unseen videos: nodes, graph, sweep and report."""
     settings = settings_of("run", locals())
     if dry_run:
-        from graphmod.cli.console import print_plan
+        from graphmod.cli.console import print_overview, print_plan
+        from graphmod.places import places
+        from graphmod.video.dataset import find_videos
 
+        print_overview(find_videos(places(datasets), {}))
         print_plan(graphmod.plan(datasets, **settings))
         return
     if output is None:

@@ -23,11 +23,16 @@ app.add_typer(experiments.app)
 
 
 class _Notes(logging.Handler):
+    """Prints each of the package's warnings once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._printed: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        print(f"note: {one_line(record.getMessage())}", file=sys.stderr)
-
-
-logging.getLogger("graphmod").addHandler(_Notes())
+        if (message := record.getMessage()) not in self._printed:
+            self._printed.add(message)
+            print(f"note: {one_line(message)}", file=sys.stderr)
 
 
 def main() -> None:
@@ -35,6 +40,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     warnings.filterwarnings("ignore", "Image size .* exceeds limit")  # Pillow's, just before our own refusal.
+    logging.getLogger("graphmod").handlers = [_Notes()]
     try:
         app(prog_name="graphmod")
     except GraphmodError as error:

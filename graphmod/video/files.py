@@ -77,6 +77,12 @@ class FileFrames:
             return Timeline(len(stamps), size, stamps, unit)
         return Timeline(len(stamps), size, tick=step)
 
+    def first_size(self) -> Size:
+        """The upright height and width, from the first frame alone."""
+        for frame in self._decode():
+            return (frame.width, frame.height) if round(frame.rotation / 90) % 2 else (frame.height, frame.width)
+        raise InputError(f"{self.path}: holds no frames")
+
     def estimate(self) -> float:
         """Roughly how many frames the header promises."""
         with self._open() as (container, stream):

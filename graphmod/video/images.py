@@ -46,9 +46,11 @@ def file_number(path: Path) -> int | None:
 
 
 def numbered_images(folder: Path) -> dict[int, Path]:
-    """A folder's numbered images, by number."""
+    """A folder's numbered images, by number. FBMS's maps of its annotators' confidence are left out."""
     found: dict[int, Path] = {}
     for path in (folder / entry.name for entry in entries(folder) if not entry.is_folder):
+        if "_PROB_" in path.name:
+            continue
         number = file_number(path) if path.suffix.lower() in IMAGE_SUFFIXES else None
         if number is not None and found.setdefault(number, path) != path:
             raise InputError(f"{path}: has the same number as {found[number].name}; remove one of them")
@@ -82,7 +84,8 @@ def check_size(source: object, found: tuple[int, ...], expected: tuple[int, ...]
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
+def open_image(path: Path) -> Iterator[Image.Image]:
+    """An image with its header read. Any failure inside the block names the file."""
     with (
         reading(path, "the image", SyntaxError, Image.DecompressionBombError),
         path.open("rb") as file,
@@ -94,7 +97,7 @@ def _opened(path: Path) -> Iterator[Image.Image]:
 
 def verified_size(path: Path) -> tuple[int, int]:
     """An image's upright height and width, after the cheapest check that finds a cut or corrupt file."""
-    with _opened(path) as image:
+    with open_image(path) as image:
         size = image.height, image.width
         if image.format == "PNG" and "exif" not in image.info:
             image.verify()  # Checksums, without decoding.
@@ -110,7 +113,7 @@ def read_image(path: Path, indices: bool = False) -> np.ndarray:
 
     A palette's colours are looked up, unless its `indices` are wanted. What is transparent is black.
     """
-    with _opened(path) as image:
+    with open_image(path) as image:
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode in ("L", "RGB", "F") or image.mode.startswith("I") or (indices and image.mode == "P"):
             return np.asarray(image)

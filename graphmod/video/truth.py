@@ -5,6 +5,7 @@ import re
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -12,10 +13,12 @@ import numpy as np
 import scipy.io
 
 from graphmod.errors import InputError, read_small, reading
-from graphmod.video.images import check_size, numbered_images, read_mask
+from graphmod.video.images import check_size, entries, file_number, numbered_images, read_image, read_mask
+from graphmod.video.masks import MOVING, OUTSIDE, UNKNOWN, Encoding, read_labels, solid_values
 
-OUTSIDE, UNKNOWN, MOVING = 85, 170, 255
-"""The values that are not scored (outside the region of interest, unknown), and moving. All others are static."""
+_SAMPLES = 16
+"""Masks from all over a video that settle its encoding. One frame may not show it: 255 alone is moving, or void."""
+_WHITE = 0xFFFFFF
 
 
 class Truth(Protocol):
@@ -60,18 +63,24 @@ class ImageTruth:
     names: dict[int, str]
     """Each mask's file name, by its frame's number."""
     roi: Path | None = None
+    background: int | None = None
+    """In FBMS, the one grey or 0xRRGGBB colour that is static."""
 
     @classmethod
     def find(cls, folder: Path, roi: Path | None, temporal_roi: Path | None) -> "ImageTruth | None":
         """The masks in `folder` whose numbers lie in the temporal ROI, or None if there are none."""
+        if definition := next((entry.name for entry in entries(folder) if entry.name.endswith("Def.dat")), None):
+            names, background = _read_fbms_definition(folder / definition)
+            return cls(folder, names, roi, background)
         names = {number: path.name for number, path in numbered_images(folder).items()}
         if temporal_roi:
             first, last = read_temporal_roi(temporal_roi)
             names = {number: name for number, name in names.items() if first <= number <= last}
-        return cls(folder, names, roi) if names else None
+        is_fbms = all(name.endswith("_gt.ppm") for name in names.values())
+        return cls(folder, names, roi, _WHITE if is_fbms else None) if names else None
 
     def sources(self) -> list[object]:
-        return [self.roi, *(self.folder / name for name in self.names.values())]
+        return [self.roi, self.background, list(self.names), *(self.folder / name for name in self.names.values())]
 
     def covers(self, number: int) -> bool:
         return number in self.names
@@ -83,11 +92,41 @@ class ImageTruth:
                 yield None
                 continue
             path = self.folder / self.names[number]
-            truth = read_mask(path)
+            truth = self._read(path)
             check_size(path, truth.shape, size)
             if roi is not None:
                 truth = np.where(roi, truth, np.uint8(OUTSIDE))
             yield truth if scored(truth).any() else None  # Withheld truth must not teach "static".
+
+    @property
+    def meaning(self) -> str:
+        """How the masks are read, in a few words."""
+        return Encoding.of(self._values) if self.background is None else "all but FBMS's region 0 moves"
+
+    @cached_property
+    def _values(self) -> set[int]:
+        names = list(self.names.values())
+        sampled = names[:: max(1, len(names) // _SAMPLES)]
+        return set().union(*(solid_values(read_labels(self.folder / name)) for name in sampled))
+
+    def _read(self, path: Path) -> np.ndarray:
+        if self.background is None:
+            labels = read_labels(path)
+            return Encoding.of(self._values | solid_values(labels)).decode(labels)
+        pixels = read_image(path)
+        return ((pixels @ (1 << 16, 1 << 8, 1) if pixels.ndim == 3 else pixels) != self.background) * np.uint8(MOVING)
+
+
+def _read_fbms_definition(path: Path) -> tuple[dict[int, str], int]:
+    """From FBMS's `NAMEDef.dat`: each mask's file name by its frame's number, and the background's value."""
+    with reading(path, "the definition of the truth"):
+        text = read_small(path, "the definition of the truth").decode("utf-8-sig")
+    background = re.search(r"Scale of region 0:\s*(\d+)", text)
+    pairs = re.findall(r"^File name:\s*([^\s/\\]+)\s*Input file name:\s*(\S+)", text, re.MULTILINE)
+    names = {number: mask for mask, frame in pairs if (number := file_number(Path(frame))) is not None}
+    if not background or not names:
+        raise InputError(f"{path}: expected FBMS's `Scale of region 0:`, `File name:` and `Input file name:`")
+    return names, int(background[1])
 
 
 @dataclass(frozen=True)
