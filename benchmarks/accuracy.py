@@ -7,7 +7,7 @@ from typing import Any
 import graphmod
 from benchmarks.common import Options, Row, finish, table
 from benchmarks.unseen import Fold, folds, means
-from graphmod.detection.first_pass import first_passes_of
+from graphmod.detection.recognising import first_passes_of
 from graphmod.experiment.graph import tracked_nodes
 from graphmod.experiment.metrics import Counts
 from graphmod.experiment.sweep import load_regions

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.common import Options, Row, finish, table, timed
 from benchmarks.unseen import folds
-from graphmod.detection.first_pass import first_passes_of
+from graphmod.detection.recognising import first_passes_of
 from graphmod.experiment.graph import tracked_nodes
 from graphmod.experiment.regions import Regions
 from graphmod.experiment.sweep import load_regions

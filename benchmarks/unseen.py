@@ -7,9 +7,9 @@ from statistics import fmean
 
 import graphmod
 from benchmarks.common import Options
-from graphmod.detection.nodes import build_nodes
 from graphmod.detection.opening import opened
 from graphmod.experiment.cdnet import FOLD_OF
+from graphmod.experiment.nodes import build_nodes
 from graphmod.learn.model import load_model
 from graphmod.store.fingerprint import fingerprint
 from graphmod.store.workspace import VideoRecord, Workspace

@@ -1,14 +1,38 @@
 """Local paths and `s3://` URIs behind one interface."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
 
-from graphmod.errors import import_extra
+from graphmod.errors import GraphmodError, import_extra
 
 Place = str | os.PathLike[str]
 Places = Place | Sequence[Place]
+_S3_CLIENTS = ("botocore", "aiobotocore", "aiohttp", "s3fs")
+"""The libraries behind `s3://`. Not all of their errors are OSErrors, and they need not be installed."""
+
+
+def is_storage_error(error: BaseException) -> bool:
+    """Whether a disk, the network or S3 failed."""
+    return isinstance(error, OSError) or type(error).__module__.partition(".")[0] in _S3_CLIENTS
+
+
+@contextmanager
+def storage_errors(where: object, kind: type[GraphmodError] = GraphmodError) -> Iterator[None]:
+    """Turn a failure of a disk, the network or S3 into one line that begins with `where`."""
+    try:
+        yield
+    except Exception as error:
+        cause = getattr(error, "cause", error)  # Ray wraps what a worker raised.
+        if isinstance(cause, IndexError) and cause.__context__:  # s3fs trips over a timeout that has no errno.
+            cause = cause.__context__
+        if not is_storage_error(cause):
+            raise
+        text = getattr(cause, "strerror", None) or " ".join(str(cause).split()) or type(cause).__name__
+        file = str(getattr(cause, "filename", None) or "")
+        raise kind(f"{where}: {text}" if file in str(where) else f"{where}: {text} ({file})") from error
 
 
 def place(given: Place, changing: bool = False) -> Path:
@@ -46,7 +70,21 @@ def children(folder: Path) -> list[tuple[str, bool]]:
         )
         return [(entry["name"].rpartition("/")[2], entry["type"] == "directory") for entry in listed]
     with os.scandir(folder) as listing:
-        return [(entry.name, entry.is_dir()) for entry in listing]
+        # `is_dir` raises on a link that loops, and `isdir` does not.
+        return [(e.name, os.path.isdir(e) if e.is_symlink() else e.is_dir()) for e in listing]  # noqa: PTH112
+
+
+def files_under(folder: Path) -> list[str]:
+    """The files in a folder and below it, as paths relative to it. A missing folder has none."""
+    if is_remote(folder):
+        remote: Any = folder
+        prefix = remote.path.rstrip("/") + "/"
+        return [key.removeprefix(prefix) for key in remote.fs.find(prefix) if not key.endswith("/")]
+    found: list[str] = []
+    for parent, _, names in os.walk(folder):
+        prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
+        found += (prefix + name for name in names)
+    return found
 
 
 def signature(path: Path) -> list[object]:

@@ -1,6 +1,9 @@
+import socket
 import subprocess
 import sys
+import time
 from fractions import Fraction
+from functools import cache
 from pathlib import Path
 
 import av
@@ -70,6 +73,19 @@ def command(*arguments, **options):
     )
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return found
+
+
 def random_graph(nodes, seed=0, degree=6):
     upper = sp.triu(sp.random_array((nodes, nodes), density=degree / nodes, rng=seed), 1)
     return sp.csr_array(upper + upper.T)
@@ -91,6 +107,18 @@ def stamps(folder):
     return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
 
 
+def contents(folder, *parts):
+    """The bytes of every file in a folder, or in some `parts` of it, by relative path."""
+    paths = (path for part in parts or [""] for path in (folder / part, *(folder / part).rglob("*")))
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths if path.is_file()}
+
+
+def short_clip(path, seed=3):
+    """A video of 16 frames with one event, for tests of what is done with results."""
+    return write_video(path, walker(seed)[0][30:62:2], "mpeg4" if path.suffix == ".avi" else "libx264")
+
+
+@cache
 def walker(seed=3, row=50):
     """90 frames of 160x120 in which one patterned block crosses a still scene, and its boolean truth."""
     rng = np.random.default_rng(seed)
@@ -109,3 +137,10 @@ def walker(seed=3, row=50):
 def f_measure(masks, truth):
     said, truth = np.array(masks) > 0, np.array(truth) > 0
     return 2 * (said & truth).sum() / (said.sum() + truth.sum())
+
+
+def dismiss(session, video=0):
+    """Answer "static" for the largest node that is counted as moving."""
+    clip = session.clips[video]
+    boxes = np.array(clip.table["box"].to_pylist())
+    return session.answer(video, int(np.argmax((boxes[:, 2:] - boxes[:, :2]).prod(1) * (clip.scores > 0))), "static")

@@ -187,3 +187,19 @@ def test_exported_coco_serves_as_instances(clip, found, tmp_path):
         "nodes": "done",
         "outputs": "done",
     }
+
+
+@pytest.mark.parametrize(
+    "ending", [None, np.zeros((9, 9)), ConnectionError("camera unplugged")], ids=["None", "size", "error"]
+)
+def test_a_stream_that_fails_still_delivers_the_frames_read(ending):
+    def camera():
+        yield from walker()[0][30:40]
+        if isinstance(ending, Exception):
+            raise ending
+        yield ending
+
+    delivered = []
+    with pytest.raises((GraphmodError, ConnectionError), match=r"frame 11|unplugged"):
+        delivered.extend(frame.index for frame in graphmod.detect(camera()))
+    assert delivered == list(range(10))

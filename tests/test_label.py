@@ -14,7 +14,7 @@ from graphmod.learn.model import Model, load_model, shipped_model
 from graphmod.store.answers import read_answers
 from graphmod.store.nodes import Nodes
 from graphmod.store.workspace import Workspace
-from tests.helpers import QUICK, load, table, walker, write_video
+from tests.helpers import QUICK, dismiss, load, table, walker, write_video
 
 
 @pytest.fixture
@@ -25,13 +25,6 @@ def work(tmp_path):
 
 def moving_pixels(result):
     return sum(np.count_nonzero(frame.mask) for frame in result)
-
-
-def dismiss(session, video=0):
-    """Answer "static" for the largest node that is counted as moving."""
-    clip = session.clips[video]
-    boxes = clip.field.video.nodes.boxes
-    return session.answer(video, int(np.argmax((boxes[:, 2:] - boxes[:, :2]).prod(1) * (clip.scores > 0))), "static")
 
 
 def test_labelling_in_a_browser(work, browser):

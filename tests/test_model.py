@@ -23,7 +23,7 @@ def test_a_trained_model_serves_a_new_video(finished, tmp_path):
 def test_scores_on_unseen_videos_refuse_a_proposer_that_saw_real_ones(dataset, tmp_path):
     with pytest.raises(GraphmodError, match="setting proposer"):
         graphmod.run(dataset, tmp_path, proposer="tuned")
-    graphmod.detect(dataset, tmp_path, outputs=())
+    graphmod.build_nodes(dataset, tmp_path, ray="off", proposer="tuned")
     with pytest.raises(GraphmodError, match="setting proposer"):
         graphmod.sweep(tmp_path, ray="off")
     with pytest.raises(GraphmodError, match="setting proposer"):

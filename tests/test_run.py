@@ -104,8 +104,8 @@ def test_a_bad_file_gives_one_line_and_the_rest_go_on(own_dataset, tmp_path, fil
     with pytest.raises(IncompleteError) as caught:
         run(own_dataset, tmp_path / "work", **SPLINE)
     (line,) = str(caught.value).splitlines()
-    assert line.startswith(f"{path}: {cause}")
-    assert set(caught.value.result.metrics["videos"]) == set(SCENES) - {"still/b"}
+    assert f"{path}: {cause}" in line
+    assert set(caught.value.result.metrics["videos"]) == set(SCENES) - ({"still/b"} if content is not None else set())
 
 
 def test_cli_errors_are_one_line(dataset, tmp_path):
@@ -175,3 +175,19 @@ def test_a_newer_workspace_is_refused(tmp_path):
 
 def test_schemas_are_current():
     assert {path.name: path.read_text() for path in (ROOT / "schemas").iterdir()} == documents(), "run `make schemas`"
+
+
+def test_what_a_killed_command_was_writing_is_cleared(finished, tmp_path):
+    work = shutil.copytree(finished.masks.parent, tmp_path / "work")
+    left = [work / folder / f".{'a1' * 16}.partial" for folder in ("", "nodes/still/a", "cache/instances")]
+    for path in (*left, work / "my.partial"):
+        path.touch()
+    graphmod.build_graph(work, ray="off")
+    assert list(work.rglob("*.partial")) == [work / "my.partial"]
+
+
+def test_a_bad_entry_is_named_and_the_run_goes_on(own_dataset, tmp_path):
+    (own_dataset / "gone.mp4").symlink_to(tmp_path / "nowhere")
+    with pytest.raises(IncompleteError, match=r"gone\.mp4") as caught:
+        run(own_dataset, tmp_path / "work", **SPLINE)
+    assert set(caught.value.result.metrics["videos"]) == set(SCENES)

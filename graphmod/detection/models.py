@@ -1,6 +1,8 @@
 """Which model serves a command, and the settings that come with it."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from graphmod.config import NODE_SETTINGS, Config, merge, resolve
@@ -10,11 +12,18 @@ from graphmod.features.sets import WIDTHS
 from graphmod.learn.model import Model, load_model, shipped_model
 from graphmod.places import Place, place
 from graphmod.segment.base import BUILT_IN
+from graphmod.store.fingerprint import fingerprint
+from graphmod.store.manifest import VideoRecord
 from graphmod.store.workspace import Workspace
 
 
 def columns_of(features: str) -> list[str]:
     return list(NAMES) if features == "invariant" else [f"paper_{at}" for at in range(WIDTHS["paper"])]
+
+
+def node_settings(config: Config) -> dict[str, Any]:
+    """The settings that decide a video's nodes, as JSON values."""
+    return config.model_dump(mode="json", include=set(NODE_SETTINGS))
 
 
 def choose_model(preset: str | None, file: Place | None, settings: Mapping[str, Any]) -> tuple[Model, dict[str, Any]]:
@@ -37,20 +46,42 @@ def choose_model(preset: str | None, file: Place | None, settings: Mapping[str, 
     return model, merged
 
 
-def workspace_model(workspace: Workspace) -> Model:
-    """The model that `detect` used in a workspace, or else the shipped one nearest to its nodes."""
-    config: Config = workspace.config
-    if workspace.paths.model.exists():
-        model = load_model(workspace.paths.model)
-        if all(model.card.settings.get(key) == getattr(config, key) for key in ("segmenter", "features")):
-            return model
-    if config.features != "invariant":
-        raise GraphmodError(
-            f"{workspace.paths.root}: no model fits its features; make its nodes with --features invariant"
-        )
-    return _shipped_for(config.segmenter)
-
-
 def _shipped_for(segmenter: str) -> Model:
     """`fast` was fitted to motion blobs. `accurate` has seen still objects too, which other segmenters also give."""
     return load_model(shipped_model("fast" if segmenter.lower() == "motion" else "accurate"))
+
+
+def keep_model(workspace: Workspace, model: Model) -> str:
+    """Copy a model into a workspace, for `label` and `train`, and return its file name there."""
+    name = f"{fingerprint(model.card, model.arrays)}.safetensors"
+    model.save(workspace.paths.models / name)
+    return name
+
+
+@dataclass(frozen=True)
+class StoredVideo:
+    """A video whose nodes are in a workspace."""
+
+    record: VideoRecord
+    settings: dict[str, Any]
+    """Those that made its nodes."""
+    model_file: Path | None = None
+    """The model that `detect` used on it."""
+
+    def load_model(self) -> Model:
+        """The model that `detect` used, or else the one that it would use with these settings."""
+        file = self.model_file if self.model_file and self.model_file.exists() else None
+        if file is None and self.settings["features"] != "invariant":
+            raise GraphmodError(f"{self.record.name}: no model fits its features; use --features invariant")
+        return choose_model(None, file, self.settings)[0]
+
+
+def stored_videos(workspace: Workspace) -> list[StoredVideo]:
+    """The experiment's videos, if their nodes are finished, and then those of `detect`, the latest last."""
+    manifest, settings = workspace.manifest, node_settings(workspace.config)
+    videos = [StoredVideo(record, settings) for record in manifest.videos if "nodes" in manifest.stages]
+    for done in manifest.detections.values():
+        videos.append(StoredVideo(done.video, done.settings, workspace.paths.models / done.model))
+    if not videos:
+        raise GraphmodError(f"{workspace.paths.root}: its nodes are unfinished; repeat the command that began them")
+    return videos

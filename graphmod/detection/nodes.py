@@ -1,24 +1,23 @@
-"""Stage 1: videos in, node tables out."""
+"""From videos to node tables: find what is missing, and hand it to a runner."""
 
-import re
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from graphmod.config import Config
 from graphmod.detection.chunk import ChunkMaker
 from graphmod.detection.first_pass import CHUNK, FirstPass
-from graphmod.errors import IncompleteError, InputError
+from graphmod.errors import InputError
 from graphmod.progress import progress
 from graphmod.runner import Runner
 from graphmod.segment.base import sources, wants_device
 from graphmod.store.files import is_whole
-from graphmod.store.fingerprint import content_hash, fingerprint
-from graphmod.store.workspace import Chunk, VideoRecord, Workspace
+from graphmod.store.fingerprint import fingerprint
+from graphmod.store.layout import Layout
+from graphmod.store.manifest import Chunk, VideoRecord
 from graphmod.video.dataset import Video
 from graphmod.video.frames import Timeline
-
-_TABLE_NAME = re.compile(r"\d{6,}-[0-9a-f]{16}-[0-9a-f]{16}\.parquet")
 
 
 class Task(NamedTuple):
@@ -43,6 +42,7 @@ class NodeJob:
         try:
             if task.chunk is None:
                 _ = first_pass.timeline
+                first_pass.footage()
             elif task.part == "median":
                 first_pass.median()
             elif task.part == "backgrounds":
@@ -62,86 +62,85 @@ def every_frame(name: str, timeline: Timeline) -> range:
     return range(timeline.count)
 
 
-def build_nodes(
-    workspace: Workspace,
-    videos: Sequence[Video],
-    runner: Runner,
-    wanted: Callable[[str, Timeline], range] = every_frame,
-) -> None:
-    """Make the node tables that are missing. A video that cannot be read is recorded and left out."""
-    config, paths, manifest = workspace.config, workspace.paths, workspace.manifest
-    maker = ChunkMaker(config, fingerprint(sources(config)), [video.name for video in videos])
-    job = NodeJob({video.name: FirstPass.of(video, paths) for video in videos}, maker)
-    failures: dict[str, str] = {}
-    started = time.perf_counter()
+@dataclass
+class NodeBuilder:
+    """Call `open`, `plan` and `make` in turn. A video that cannot be read is noted in `failures` and left out."""
 
-    def work(label: str, tasks: list[Task], gpu: bool = False) -> None:
+    paths: Layout
+    config: Config
+    runner: Runner
+    failures: dict[str, str] = field(default_factory=dict)
+
+    def open(self, videos: Sequence[Video]) -> list[FirstPass]:
+        """Count each video's frames and hash its content, unless that has been done."""
+        self._segmenter_key, first_passes = fingerprint(sources(self.config)), []
+        for video in videos:
+            with self.noting_failure(video.name):
+                first_passes.append(FirstPass.of(video, self.paths))
+        self._take(first_passes)
+        unopened = [one for one in first_passes if not all(is_whole(one.file(p)) for p in ("timeline", "content"))]
+        self._work("Opening videos", [Task(one.video.name, "timeline") for one in unopened])
+        return [one for one in first_passes if one.video.name not in self.failures]
+
+    def plan(
+        self, first_passes: Sequence[FirstPass], wanted: Callable[[str, Timeline], range] = every_frame
+    ) -> list[VideoRecord]:
+        """Cut the `wanted` frames of each video into chunks. A damaged stretch is a failure, but its video stays."""
+        self._take(first_passes)
+        records = []
+        for first_pass in first_passes:
+            with self.noting_failure(name := first_pass.video.name):
+                records.append(self._record(first_pass, wanted(name, first_pass.timeline)))
+                self.failures |= first_pass.timeline.damage_report(name)
+        self.missing = [
+            Task(record.name, "nodes", chunk)
+            for record in records
+            for chunk in record.chunks
+            if not all(is_whole(self.paths.table(kind, record.name, chunk)) for kind in ("nodes", "regions"))
+        ]
+        self.missing.sort(key=lambda task: -task.size)  # Short chunks last, so that workers finish together.
+        return records
+
+    def make(self, records: Sequence[VideoRecord]) -> list[VideoRecord]:
+        """Make the tables that are missing, and return the videos that have all of theirs."""
+        self._work("Backgrounds", self._preparations())
+        gpu = bool(self.missing) and wants_device(self.config) and self.config.device != "cpu"
+        self._work("Nodes", self.missing, gpu)
+        return [record for record in records if record.name not in self.failures]
+
+    @contextmanager
+    def noting_failure(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.failures[name] = str(error)
+
+    def _take(self, first_passes: Sequence[FirstPass]) -> None:
+        by_name = {first_pass.video.name: first_pass for first_pass in first_passes}
+        self._job = NodeJob(by_name, ChunkMaker(self.config, self._segmenter_key, list(by_name)))
+
+    def _work(self, label: str, tasks: list[Task], gpu: bool = False) -> None:
         with progress(label, sum(task.size for task in tasks)) as advance:
-            for task, failure in runner.map(job, (task for task in tasks if task.video not in failures), gpu):
+            for task, failure in self.runner.map(self._job, (t for t in tasks if t.video not in self.failures), gpu):
                 advance(task.size)
                 if failure:
-                    failures[task.video] = min(failure, failures.get(task.video, failure))
+                    self.failures[task.video] = min(failure, self.failures.get(task.video, failure))
 
-    work(
-        "Opening videos",
-        [Task(name, "timeline") for name, s in job.first_passes.items() if not is_whole(s.file("timeline"))],
-    )
-    records = []
-    for name in [name for name in job.first_passes if name not in failures]:
-        try:
-            records.append(_plan(job.first_passes[name], maker, wanted))
-        except InputError as error:
-            failures[name] = str(error)
-    missing = [
-        Task(record.name, "nodes", chunk)
-        for record in records
-        for chunk in record.chunks
-        if not all(is_whole(paths.table(kind, record.name, chunk)) for kind in ("nodes", "regions"))
-    ]
-    missing.sort(key=lambda task: -task.size)  # Short chunks last, so that workers finish together.
-    key = fingerprint(records)
-    if missing or not workspace.is_current("nodes", key) or failures != manifest.failures:
-        manifest.videos, manifest.failures = records, failures
-        with workspace.stage("nodes", key, started):
-            work("Backgrounds", _preparations(job, missing, config.features))
-            work("Nodes", missing, bool(missing) and wants_device(config) and config.device != "cpu")
-            manifest.videos = [record for record in records if record.name not in failures]
-            manifest.failures = dict(sorted(failures.items()))
-        _remove_stale(workspace, records)
-    if not manifest.videos:
-        raise IncompleteError(manifest.failures)
+    def _record(self, first_pass: FirstPass, frames: range) -> VideoRecord:
+        video = first_pass.video
+        truth_key = fingerprint(video.truth and video.truth.sources())
+        starts = range(frames.start // CHUNK * CHUNK, frames.stop, CHUNK)
+        runs = (range(max(at, frames.start), min(at + CHUNK, frames.stop)) for at in starts)
+        chunks = [self._job.maker.plan(first_pass, indices, truth_key) for indices in runs]
+        found = {"key": first_pass.key, "size": first_pass.timeline.size, "chunks": chunks}
+        return record_of(video).model_copy(update=first_pass.footage().model_dump() | found)
 
-
-def _plan(first_pass: FirstPass, maker: ChunkMaker, wanted: Callable[[str, Timeline], range]) -> VideoRecord:
-    video, frames = first_pass.video, wanted(first_pass.video.name, first_pass.timeline)
-    truth_key = fingerprint(video.truth and video.truth.sources())
-    starts = range(frames.start // CHUNK * CHUNK, frames.stop, CHUNK)
-    chunks = [
-        maker.plan(first_pass, range(max(at, frames.start), min(at + CHUNK, frames.stop)), truth_key) for at in starts
-    ]
-    found = {
-        "key": first_pass.key,
-        "content": content_hash(video.frames.sources()[0]),
-        "size": first_pass.timeline.size,
-    }
-    return record_of(video).model_copy(update=found | {"chunks": chunks})
-
-
-def _preparations(job: NodeJob, missing: Sequence[Task], features: str) -> list[Task]:
-    """The backgrounds that these chunks need and that are not there yet, each once."""
-    needed = {
-        job.first_passes[task.video].file(part, task.chunk.start): task._replace(part=part)
-        for part in (["median", "backgrounds"] if features == "paper" else ["backgrounds"])
-        for task in missing
-        if task.chunk
-    }
-    return [task for path, task in needed.items() if not is_whole(path)]
-
-
-def _remove_stale(workspace: Workspace, records: Sequence[VideoRecord]) -> None:
-    """Leave only current tables in nodes/ and regions/, so that either folder can be read as one dataset."""
-    for kind in ("nodes", "regions"):
-        current = {workspace.paths.table(kind, record.name, chunk) for record in records for chunk in record.chunks}
-        for path in list((workspace.paths.root / kind).rglob("*.parquet")):
-            if _TABLE_NAME.fullmatch(path.name) and path not in current:
-                path.unlink()
+    def _preparations(self) -> list[Task]:
+        """The backgrounds that the missing chunks need and that are not there yet, each once."""
+        needed = {
+            self._job.first_passes[task.video].file(part, task.chunk.start): task._replace(part=part)
+            for part in (["median", "backgrounds"] if self.config.features == "paper" else ["backgrounds"])
+            for task in self.missing
+            if task.chunk
+        }
+        return [task for path, task in needed.items() if not is_whole(path)]

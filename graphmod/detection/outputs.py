@@ -1,7 +1,8 @@
 """The files that `detect` writes for one video."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -9,13 +10,14 @@ import numpy as np
 from graphmod.detection import exports
 from graphmod.detection.first_pass import FirstPass
 from graphmod.detection.masks import write_mask
-from graphmod.detection.results import Event, FrameResult, VideoResult
-from graphmod.errors import GraphmodError
+from graphmod.detection.results import FrameResult, VideoResult
+from graphmod.errors import GraphmodError, InputError
 from graphmod.pages import pictures
 from graphmod.pages.render import render
 from graphmod.store.files import write_bytes, writing
+from graphmod.store.layout import Layout
+from graphmod.store.manifest import Results
 from graphmod.store.text_tables import to_csv
-from graphmod.store.workspace import Workspace
 from graphmod.video.frames import ImageFrames
 from graphmod.video.movie import write_movie
 
@@ -38,12 +40,12 @@ def clock(seconds: float) -> str:
     return f"{minutes // 60:02}:{minutes % 60:02}:{millis / 1000:06.3f}"
 
 
-def events_csv(videos: Sequence[tuple[str, Sequence[Event]]]) -> bytes:
+def events_csv(videos: Mapping[str, Results]) -> bytes:
     header = ["video", "event", "start_seconds", "end_seconds", "start", "end", "first_frame", "last_frame", "objects"]
     rows = (
         [name, number, e.start, e.end, clock(e.start), clock(e.end), e.first + 1, e.last + 1, e.objects]
-        for name, events in videos
-        for number, e in enumerate(events, 1)
+        for name in sorted(videos)
+        for number, e in enumerate(videos[name].events, 1)
     )
     return to_csv(header, rows)
 
@@ -58,34 +60,33 @@ def annotate(image: np.ndarray, frame: FrameResult) -> np.ndarray:
     return picture
 
 
-def clear_outputs(workspace: Workspace, videos: Sequence[str]) -> None:
-    """Remove the outputs that graphmod wrote before, and note that it is about to write those of `videos`."""
-    for video in {*workspace.manifest.outputs, *videos}:
-        folder = workspace.paths.outputs(video)
-        for path in [
-            *(folder / name for name in FILES.values()),
-            *folder.glob("clips/event-[0-9][0-9][0-9][0-9]*.mp4"),
-        ]:
-            if video in workspace.manifest.outputs:
-                path.unlink(missing_ok=True)
-            elif path.exists():
-                raise GraphmodError(f"{path}: was not written by graphmod; move it away")
-    workspace.manifest.outputs = list(videos)
-    workspace.save()
+class Written(NamedTuple):
+    activity: np.ndarray
+    """As in `VideoResult`."""
+    files: list[str]
+    """Those in the video's folder under videos/."""
 
 
 @dataclass(frozen=True)
 class OutputJob:
     wanted: Collection[str]
+    staged: Layout
+    """Where the outputs wait to be published."""
 
-    def __call__(self, task: tuple[VideoResult, FirstPass]) -> tuple[str, np.ndarray]:
-        """Write the wanted outputs. Returns the video's name and its `activity`."""
-        video, first_pass = task
-        folder, activity = first_pass.paths.outputs(video.name), np.zeros((first_pass.timeline.count, 3), np.int32)
+    def __call__(self, task: tuple[VideoResult, FirstPass]) -> tuple[str, Written | InputError]:
+        """A video's name, and what was written for it or why its footage could not be read again."""
+        try:
+            return task[0].name, self._write(*task)
+        except InputError as error:
+            return task[0].name, error
+
+    def _write(self, video: VideoResult, first_pass: FirstPass) -> Written:
+        folder, activity = self.staged.outputs(video.name), np.zeros((first_pass.timeline.count, 3), np.int32)
+        files = [FILES[kind] for kind in FILES if kind in self.wanted]
         for frame in video:
             activity[frame.index] = video.measure(frame)
             if "masks" in self.wanted:
-                write_mask(first_pass.paths, video.name, frame.index, frame.mask)
+                write_mask(self.staged, video.name, frame.index, frame.mask)
         video = replace(video, activity=activity)
         for kind in FILES.keys() & self.wanted:
             path = folder / FILES[kind]
@@ -102,10 +103,10 @@ class OutputJob:
         for number, event in enumerate(video.events if "clips" in self.wanted else (), 1):
             indices = range(event.first, event.last + 1)
             images = first_pass.video.frames.read(first_pass.timeline, indices)
-            path = folder / "clips" / f"event-{number:04}.mp4"
+            files.append(f"clips/event-{number:04}.mp4")
             timed = ((image, video.times[at], video.times[at + 1]) for at, image in zip(indices, images, strict=True))
-            write_movie(path, timed, len(indices) / (event.end - event.start))
-        return video.name, activity
+            write_movie(folder / files[-1], timed, len(indices) / (event.end - event.start))
+        return Written(activity, files)
 
 
 def _file_name(first_pass: FirstPass, index: int) -> str:

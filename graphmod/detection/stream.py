@@ -9,7 +9,7 @@ import numpy as np
 from graphmod.config import Config
 from graphmod.detection.controls import Controls
 from graphmod.detection.results import FrameResult, moving_frame
-from graphmod.errors import GraphmodError
+from graphmod.errors import GraphmodError, InputError
 from graphmod.features.sets import describe
 from graphmod.learn.classify import VideoGraph
 from graphmod.learn.model import Model
@@ -20,7 +20,7 @@ from graphmod.segment.base import arguments, checked, segmenter_class
 from graphmod.store.nodes import Nodes
 from graphmod.track.tracker import Tracker
 from graphmod.video.arrays import ArrayFrames, as_frame
-from graphmod.video.frames import Levels, Timeline, conform
+from graphmod.video.frames import IntensityRange, Timeline, as_rgb
 
 BLOCK = 32
 """Frames that are answered together."""
@@ -56,18 +56,35 @@ class Memory:
 def detect_stream(
     source: Iterable[np.ndarray], config: Config, model: Model, controls: Controls
 ) -> Iterator[FrameResult]:
+    """If the source fails or gives something that is no frame, the frames before are answered, and then it raises."""
+    failures: list[Exception] = []
+
+    def sound_frames() -> Iterator[np.ndarray]:
+        size = None
+        try:
+            for number, given in enumerate(source, 1):
+                if given is None:
+                    raise InputError(f"frame {number}: is None; end the iterator where the camera has no more frames")
+                yield (frame := as_frame(given, number, size))
+                size = len(frame), frame.shape[1]
+        except Exception as error:
+            failures.append(error)
+
+    yield from _answers(sound_frames(), config, model, controls)
+    if failures:
+        raise failures[0]
+
+
+def _answers(source: Iterable[np.ndarray], config: Config, model: Model, controls: Controls) -> Iterator[FrameResult]:
     """Backgrounds and track histories come from the past alone, so this is less accurate than a file."""
     segmenter = segmenter_class(config.segmenter)(**arguments(config, ["stream"]))
     source = iter(source)
-    if (opening := next(source, None)) is None:
+    if (first := next(source, None)) is None:
         return
-    first = as_frame(opening, 1)
-    size, levels = (len(first), first.shape[1]), Levels.around(first)
+    size, levels = (len(first), first.shape[1]), IntensityRange.around(first)
     held_size = size if size[0] * size[1] <= _PIXELS else working_size(size, _PIXELS)
     # Frames are copied, since cameras reuse their buffers.
-    copies = (
-        conform(levels(as_frame(one, n, size)), held_size).copy() for n, one in enumerate(chain([first], source), 1)
-    )
+    copies = (as_rgb(levels.to_uint8(one), held_size).copy() for one in chain([first], source))
     held: dict[int, np.ndarray] = {}
     frames, memory, tracker = ArrayFrames(held, levels), Memory(), Tracker()
     recent: deque[Nodes] = deque(maxlen=_REMEMBERED)

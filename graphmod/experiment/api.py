@@ -1,22 +1,24 @@
 """The experiment commands as Python functions. Keyword arguments other than `ray` are settings of `Config`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from graphmod.config import Config, merge, resolve
-from graphmod.detection import nodes as nodes_stage
+from graphmod.detection.nodes import record_of
 from graphmod.detection.opening import opened
 from graphmod.errors import IncompleteError, SplitError
 from graphmod.experiment import graph as graph_stage
+from graphmod.experiment import nodes as nodes_stage
 from graphmod.experiment import sweep as sweep_stage
 from graphmod.experiment.protocols import Solve, make_solves, require_unseen, takes_part
 from graphmod.experiment.report import write_report
 from graphmod.places import Place, Places, place, places
 from graphmod.runner import Runner
-from graphmod.store.workspace import Workspace
+from graphmod.store.workspace import STAGE_FILES, Workspace
 from graphmod.synthetic.catalogue import training_scene
 from graphmod.video.dataset import Video, find_videos
 
@@ -32,19 +34,28 @@ class RunResult:
     report: Path | None = None
 
 
-def experiment_videos(datasets: Places, config: Config) -> list[Video]:
-    """The protocol's videos. Generated scenes join them if asked for, or if leaving one out would leave no truth."""
-    videos = [video for video in find_videos(places(datasets)) if takes_part(nodes_stage.record_of(video), config)]
+def experiment_videos(datasets: Places, config: Config) -> tuple[list[Video], dict[str, str]]:
+    """The protocol's videos, and a line for each entry that cannot be used.
+
+    Generated scenes join the videos if asked for, or if leaving one out would leave no truth.
+    """
+    failures: dict[str, str] = {}
+    if not (found := find_videos(places(datasets), failures)) and failures:
+        raise IncompleteError(failures)
+    videos = [video for video in found if takes_part(record_of(video), config)]
     scenes = config.scenes
     if scenes is None:
         scenes = FALLBACK_SCENES if sum(video.truth is not None for video in videos) < 2 else 0
-    return videos + [training_scene(number) for number in range(scenes)]
+    return videos + [training_scene(number) for number in range(scenes)], failures
 
 
 def plan(datasets: Places, **settings: Any) -> list[Solve]:
     """The solves that `run` would do. Nothing is decoded or written."""
     config = resolve(settings)
-    return make_solves([nodes_stage.record_of(video) for video in experiment_videos(datasets, config)], config)
+    videos, failures = experiment_videos(datasets, config)
+    with _blaming(failures):
+        solves = make_solves([record_of(video) for video in videos], config)
+    return _complete(failures, solves)
 
 
 def plan_sweep(work: Place, **settings: Any) -> list[Solve]:
@@ -61,22 +72,24 @@ def run(datasets: Places, work: Place, *, ray: str = "local", **settings: Any) -
     """
     config = resolve(settings)
     require_unseen(config)
-    videos = experiment_videos(datasets, config)
-    make_solves([nodes_stage.record_of(video) for video in videos], config)  # Bad splits fail before the long part.
+    videos, failures = experiment_videos(datasets, config)
+    with _blaming(failures):  # Bad splits fail before the long part.
+        make_solves([record_of(video) for video in videos], config)
     with opened(work, ray, settings, datasets) as (workspace, runner):
-        nodes_stage.build_nodes(workspace, videos, runner)
-        with _blaming_failures(workspace):
+        workspace.require_own(*chain(*STAGE_FILES.values()))
+        nodes_stage.build_nodes(workspace, videos, runner, failures)
+        with _blaming(workspace.manifest.failures):
             _sweep(workspace, runner)
         write_report(workspace, runner)
-        return _complete(workspace, _result(workspace, workspace.paths.report))
+        return _complete(workspace.manifest.failures, _result(workspace, workspace.paths.report))
 
 
 def build_nodes(datasets: Places, work: Place, *, ray: str = "local", **settings: Any) -> None:
     """Stage 1. The settings are stored in `work` for the later stages."""
-    videos = experiment_videos(datasets, resolve(settings))
+    videos, failures = experiment_videos(datasets, resolve(settings))
     with opened(work, ray, settings, datasets) as (workspace, runner):
-        nodes_stage.build_nodes(workspace, videos, runner)
-        _complete(workspace, None)
+        nodes_stage.build_nodes(workspace, videos, runner, failures)
+        _complete(workspace.manifest.failures, None)
 
 
 def build_graph(work: Place, *, ray: str = "local", **settings: Any) -> None:
@@ -111,17 +124,17 @@ def _result(workspace: Workspace, page: Path | None) -> RunResult:
     return RunResult(sweep_stage.chosen_summary(workspace), paths.root / "masks", paths.results, page)
 
 
-def _complete(workspace: Workspace, result: Any) -> Any:
-    if workspace.manifest.failures:
-        raise IncompleteError(workspace.manifest.failures, result)
+def _complete(failures: Mapping[str, str], result: Any) -> Any:
+    if failures:
+        raise IncompleteError(failures, result)
     return result
 
 
 @contextmanager
-def _blaming_failures(workspace: Workspace) -> Iterator[None]:
+def _blaming(failures: Mapping[str, str]) -> Iterator[None]:
     """If too few videos are left for the protocol, the cause to report is why the others failed."""
     try:
         yield
     except SplitError:
-        _complete(workspace, None)
+        _complete(failures, None)
         raise

@@ -11,7 +11,8 @@ import cv2
 import numpy as np
 import yaml
 
-from graphmod.detection.first_pass import FirstPass, first_passes_of
+from graphmod.detection.first_pass import FirstPass
+from graphmod.detection.recognising import first_passes_of
 from graphmod.experiment.baselines import baseline_counts
 from graphmod.experiment.graph import graph_videos
 from graphmod.experiment.metrics import Counts

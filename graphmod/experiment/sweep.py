@@ -113,7 +113,8 @@ def _choose(workspace: Workspace, videos: Sequence[VideoRecord], trials: Sequenc
         kept = read_arrays(workspace.paths.cached("scores", best))
         scores = {video: kept[str(at)] for at, video in enumerate(split.test)} | scores
     write_table(workspace.paths.results, pa.Table.from_pylist(rows, RESULTS))
-    write_scores(workspace.paths, scores)
+    others = workspace.manifest.detections.keys() - {video.name for video in workspace.manifest.videos}
+    write_scores(workspace.paths, scores, keep=others)
 
 
 def chosen_summary(workspace: Workspace) -> dict[str, Any]:

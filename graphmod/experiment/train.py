@@ -5,19 +5,23 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.spatial import KDTree
 
-from graphmod.config import NODE_SETTINGS, Config, resolve
-from graphmod.detection.models import columns_of, workspace_model
+from graphmod.config import Config, resolve
+from graphmod.detection.models import StoredVideo, columns_of, node_settings, stored_videos
 from graphmod.errors import GraphmodError
 from graphmod.experiment.graph import finished_videos, tracked_nodes
 from graphmod.experiment.sweep import load_regions
 from graphmod.learn.classify import with_answers
 from graphmod.learn.fitting import LabelledNodes, fit_network
 from graphmod.learn.model import Card, Model, load_model
-from graphmod.places import Place, place
+from graphmod.places import Place, place, storage_errors
 from graphmod.store.answers import read_answers, video_answers
 from graphmod.store.workspace import Workspace
 from graphmod.synthetic.catalogue import GENERATED
+
+_SAME_EXAMPLE = 1e-3
+"""Examples that differ by less in every standardised column differ by rounding alone."""
 
 
 def labelled_nodes_of(workspace: Workspace) -> dict[str, LabelledNodes]:
@@ -32,13 +36,9 @@ def labelled_nodes_of(workspace: Workspace) -> dict[str, LabelledNodes]:
     return lessons
 
 
-def _made_by(config: Config) -> dict[str, Any]:
-    return config.model_dump(mode="json", include=set(NODE_SETTINGS))
-
-
 def fit_model(lessons: Sequence[tuple[str, LabelledNodes]], config: Config) -> Model:
     card = Card(
-        settings=_made_by(config),
+        settings=node_settings(config),
         columns=columns_of(config.features),
         trained_on=sorted({name for name, _ in lessons}),
         nodes=sum(len(lesson.vectors) for _, lesson in lessons),
@@ -58,20 +58,49 @@ def train(work: Place, output: Place, **settings: Any) -> Path:
     shape |= (
         {"epsilon": float(np.clip(config.spline.epsilon, 1e-3, 1e3))} if "epsilon" in settings.get("spline", ()) else {}
     )
-    if path.exists():
+    with storage_errors(path):
+        exists = path.exists()
+    if exists:
         try:
             load_model(path)
         except GraphmodError as error:
             raise GraphmodError(f"{path}: exists and is not a graphmod model; choose another name") from error
     with Workspace(place(work, changing=True)).locked() as workspace:
-        lessons, answers, paths = labelled_nodes_of(workspace), read_answers(workspace.paths), workspace.paths
-        labels = {video.name: video_answers(paths, video, answers) for video in finished_videos(workspace)}
-        if not lessons and not any(given.any() for given in labels.values()):
-            raise GraphmodError(f"{paths.root}: has no truth and no answers to learn from; try `graphmod label`")
-        model = fit_model(list(lessons.items()), workspace.config) if lessons else workspace_model(workspace)
-        for video in finished_videos(workspace):
-            model = with_answers(model, paths, video, labels[video.name])
-        taught = sorted({*model.card.trained_on, *(name for name, given in labels.items() if given.any())})
-        changes = {"trained_on": taught, "settings": _made_by(workspace.config)} | shape
-        Model(model.card.model_copy(update=changes), model.arrays).save(path)
+        model = _learned(workspace)
+        Model(model.card.model_copy(update=shape), model.arrays).save(path)
     return path
+
+
+def _learned(workspace: Workspace) -> Model:
+    paths, answers = workspace.paths, read_answers(workspace.paths)
+    labelled = [(video, video_answers(paths, video.record, answers)) for video in stored_videos(workspace)]
+    answered = [(video, labels) for video, labels in labelled if labels.any()]
+    if truths := labelled_nodes_of(workspace) if workspace.manifest.videos else {}:
+        model, settings = fit_model(list(truths.items()), workspace.config), node_settings(workspace.config)
+    elif answered:
+        model, settings = answered[-1][0].load_model(), answered[-1][0].settings
+    else:
+        raise GraphmodError(f"{paths.root}: has no truth and no answers to learn from; try `graphmod label`")
+
+    def fits(video: StoredVideo) -> bool:
+        return all(video.settings[name] == settings[name] for name in ("segmenter", "features"))
+
+    taught = [video.record for video, _ in answered if fits(video)]
+    for video, labels in answered:
+        if fits(video):
+            model = with_answers(model, paths, video.record, labels)
+        elif not any(map(video.record.has_content_of, taught)):
+            raise GraphmodError(
+                f"{video.record.name}: has answers, but not the model's segmenter ({settings['segmenter']}) and "
+                f"features ({settings['features']}); run `detect` on it with those"
+            )
+    changes = {"trained_on": sorted({*model.card.trained_on, *(one.name for one in taught)}), "settings": settings}
+    return Model(model.card.model_copy(update=changes), _without_repeats(model.arrays))
+
+
+def _without_repeats(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """A model's arrays with each example once. A model that is trained again already has some; the later label wins."""
+    examples = arrays["examples"].astype(np.float32)
+    pairs = KDTree(examples).query_pairs(_SAME_EXAMPLE, p=np.inf, output_type="ndarray") if len(examples) else []
+    repeats = [earlier for earlier, _ in pairs]
+    return arrays | {name: np.delete(arrays[name], repeats, 0) for name in ("examples", "example_labels")}

@@ -31,6 +31,7 @@ def tune(work: Place, *, trials: int = 20, ray: str = "local", **settings: Any) 
     with opened(work, ray, settings) as (workspace, runner):
         if not isinstance(runner, RayRunner) or trials < 1:
             raise GraphmodError(f"ray = {ray!r}, trials = {trials}: a search needs Ray and at least one trial")
+        workspace.require_own("best.yaml")
         config, objective, winners = workspace.config, Objective.of(workspace, runner), {}
         shape = runner.for_tune(config.device != "cpu")
         with progress("Trials", trials * len(objective.splits)) as advance:
@@ -53,9 +54,8 @@ def tune(work: Place, *, trials: int = 20, ray: str = "local", **settings: Any) 
         tests = {split.name: split.test for split in make_splits(graph_videos(workspace), config)}
         best = merge(workspace.manifest.settings, chosen.pop(EVERYTHING))
         best["per_split"] = [{"test": list(tests[name]), "settings": own} for name, own in chosen.items()]
-        write_bytes(
-            path := workspace.paths.root / "best.yaml", (notes + yaml.safe_dump(best, sort_keys=False)).encode()
-        )
+        with workspace.writes((path := workspace.paths.root / "best.yaml").name):
+            write_bytes(path, (notes + yaml.safe_dump(best, sort_keys=False)).encode())
         return path
 
 

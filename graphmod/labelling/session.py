@@ -5,18 +5,18 @@ from typing import Any
 import cv2
 import numpy as np
 
-from graphmod.detection.first_pass import FirstPass, first_passes_of
-from graphmod.detection.models import workspace_model
+from graphmod.detection.first_pass import FirstPass
+from graphmod.detection.models import StoredVideo, stored_videos
+from graphmod.detection.recognising import first_passes_of, upgrade_answers
 from graphmod.errors import GraphmodError
-from graphmod.experiment.graph import finished_videos, tracked_nodes
+from graphmod.features.sets import WIDTHS
 from graphmod.labelling.questions import question
 from graphmod.learn.classify import VideoGraph
-from graphmod.learn.model import Model
 from graphmod.motion.cues import working_size
 from graphmod.pages.pictures import data_uri, jpeg
 from graphmod.store.answers import Answer, Mark, answer_labels, answered_nodes, read_answers, write_answers
-from graphmod.store.nodes import INSTANCE_COLUMNS, by_frame, read_columns
-from graphmod.store.workspace import VideoRecord, Workspace
+from graphmod.store.nodes import INSTANCE_COLUMNS, Nodes, by_frame, read_columns, read_nodes
+from graphmod.store.workspace import Workspace
 
 WINDOW = 32
 """Frames that the page fetches at once."""
@@ -25,10 +25,13 @@ WINDOW = 32
 class OpenVideo:
     """One video of a session."""
 
-    def __init__(self, workspace: Workspace, record: VideoRecord, first_pass: FirstPass, model: Model) -> None:
+    def __init__(self, workspace: Workspace, video: StoredVideo, first_pass: FirstPass) -> None:
+        record, width = video.record, WIDTHS[video.settings["features"]]
         self.record, self.first_pass = record, first_pass
         self.table = read_columns(workspace.paths, record, INSTANCE_COLUMNS)
-        self.field = VideoGraph(tracked_nodes(workspace, record), model)
+        self.field = VideoGraph.of(
+            Nodes.join([read_nodes(workspace.paths, record.name, c, width) for c in record.chunks]), video.load_model()
+        )
         self.indices = range(record.chunks[0].start, record.chunks[-1].stop)
 
     def solve(self, answers: list[Answer], matched: list[np.ndarray]) -> None:
@@ -41,12 +44,13 @@ class OpenVideo:
 
 class Session:
     def __init__(self, workspace: Workspace) -> None:
-        self._paths, model, first_passes = workspace.paths, workspace_model(workspace), first_passes_of(workspace)
-        records = [record for record in finished_videos(workspace) if record.name in first_passes]
-        if not records:
+        upgrade_answers(workspace)
+        self._paths, videos = workspace.paths, {video.record.name: video for video in stored_videos(workspace)}
+        first_passes = first_passes_of(workspace, [video.record for video in videos.values()])
+        if not first_passes:
             raise GraphmodError(f"{workspace.paths.root}: its videos have moved or changed; run `detect` on them again")
         self.answers = read_answers(self._paths)
-        self.clips = [OpenVideo(workspace, record, first_passes[record.name], model) for record in records]
+        self.clips = [OpenVideo(workspace, videos[name], first_passes[name]) for name in sorted(first_passes)]
         self._matched = [answered_nodes(self._paths, clip.record, self.answers) for clip in self.clips]
         for clip, matched in zip(self.clips, self._matched, strict=True):
             clip.solve(self.answers, matched)
@@ -59,7 +63,8 @@ class Session:
         answer = Answer.model_validate(
             {
                 "video": clip.record.name,
-                "content": clip.record.content,
+                "content": clip.record.content or clip.first_pass.footage().content,
+                "opening": clip.record.opening,
                 "size": clip.record.size,
                 "label": label,
                 "marks": marks,
@@ -69,23 +74,30 @@ class Session:
         self.answers.append(answer)
         for other, matched in zip(self.clips, self._matched, strict=True):
             matched.append(answered_nodes(self._paths, other.record, [answer], other.table)[0])
-        return self._resolve(answer.video)
+        return self._resolve(answer)
 
     def undo(self) -> int:
-        if not self.answers:
+        """Take back the last answer about a video on the page. Answers about other videos are never touched."""
+        if not (listed := self._listed()):
             return 0
-        write_answers(self._paths, self.answers[:-1])
+        last = listed[-1]
+        write_answers(self._paths, self.answers[:last] + self.answers[last + 1 :])
         for matched in self._matched:
-            matched.pop()
-        return self._resolve(self.answers.pop().video)
+            del matched[last]
+        return self._resolve(self.answers.pop(last))
 
-    def _resolve(self, name: str) -> int:
+    def _listed(self) -> list[int]:
+        """The positions of the answers about videos on the page."""
+        return [at for at, one in enumerate(self.answers) if any(one.is_about(clip.record) for clip in self.clips)]
+
+    def _resolve(self, answer: Answer) -> int:
+        changed = 0
         for clip, matched in zip(self.clips, self._matched, strict=True):
-            if clip.record.name == name:
+            if answer.is_about(clip.record):
                 before = clip.scores > 0
                 clip.solve(self.answers, matched)
-                return int(np.count_nonzero(before != (clip.scores > 0)))
-        return 0
+                changed += int(np.count_nonzero(before != (clip.scores > 0)))
+        return changed
 
     def state(self, video: int | None = None) -> dict[str, Any]:
         """The videos, the tally of answers, and the next question: in `video`, or wherever it teaches most."""
@@ -102,7 +114,7 @@ class Session:
             ],
             "video": at,
             "question": asked,
-            "answers": [answer.label for answer in self.answers],
+            "answers": [self.answers[at].label for at in self._listed()],
             "window": WINDOW,
         }
 

@@ -76,7 +76,7 @@ def working_frames(frames: Frames, timeline: Timeline, indices: Sequence[int]) -
         yield cv2.cvtColor(frame, cv2.COLOR_RGB2YCrCb)
 
 
-def sample_backgrounds(frames: Frames, timeline: Timeline, span: range) -> list[Background]:
+def sample_backgrounds(frames: Frames, timeline: Timeline, span: Sequence[int]) -> list[Background]:
     """The backgrounds of a stretch of video, from evenly spaced frames."""
-    indices = np.unique(np.linspace(span[0], span[-1], SAMPLES).round().astype(int)).tolist()
+    indices = [span[at] for at in np.unique(np.linspace(0, len(span) - 1, SAMPLES).round().astype(int))]
     return find_backgrounds(list(working_frames(frames, timeline, indices)))

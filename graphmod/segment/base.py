@@ -14,7 +14,8 @@ from graphmod.config import Config
 from graphmod.errors import GraphmodError
 from graphmod.instances import Instance
 from graphmod.motion.clip import Clip
-from graphmod.motion.proposer import SHIPPED
+from graphmod.motion.proposer import WEIGHTS, proposer_file
+from graphmod.store.fingerprint import file_hash
 
 MAX_INSTANCES = 2000
 """Most instances in one frame."""
@@ -67,15 +68,28 @@ def arguments(config: Config, videos: Sequence[str] = ()) -> dict[str, Any]:
 
 
 def sources(config: Config) -> list[object]:
-    """All that decides a segmenter's output: its settings, the files that they name, and a user's own code."""
+    """All that decides a segmenter's output: its settings, the files that they name, weights and a user's code."""
     arguments(config)
     texts = [value for value in config.segmenter_options.values() if isinstance(value, str) and value]
     files = [Path(text).absolute() for text in texts if os.path.exists(text)]  # noqa: PTH110 (never raises)
     files = [file for path in files for file in (sorted(path.rglob("*")) if path.is_dir() else [path])]
     if config.segmenter.lower() not in BUILT_IN:
         files.append(Path(inspect.getfile(segmenter_class(config.segmenter))))
-    proposer = config.proposer if config.proposer in SHIPPED else Path(config.proposer)
-    return [config.segmenter, config.segmenter_options, files, proposer]
+    return [config.segmenter, config.segmenter_options, files, _revisions(config), weights_key(config.proposer)]
+
+
+def weights_key(proposer: str) -> list[str]:
+    """Hashes of the networks behind a proposer: its own file, and the shipped ones that all proposers share."""
+    shared = [path for path in sorted(WEIGHTS.glob("*.onnx")) if not path.name.startswith("proposer-")]
+    return [file_hash(path) for path in (proposer_file(proposer), *shared)]
+
+
+def _revisions(config: Config) -> dict[str, str]:
+    if config.segmenter.lower() != "sam":
+        return {}
+    from graphmod.segment.networks import REVISIONS  # It imports torch, which only `sam` waits for.
+
+    return REVISIONS
 
 
 def check_count(where: object, count: int) -> None:
@@ -84,13 +98,13 @@ def check_count(where: object, count: int) -> None:
 
 
 def checked(segmenter: Segmenter, clip: Clip, roi: np.ndarray | None) -> Iterator[list[Instance]]:
-    """The segmenter's instances for each frame, without empty ones and those wholly outside the ROI."""
+    """The segmenter's instances for each frame, but for empty ones, damaged frames' and those outside the ROI."""
     frames, (height, width) = iter(segmenter.segment(clip)), clip.size
     for index in clip.indices:
         where, instances = f"{clip.name}, frame {index + 1}: {type(segmenter).__name__}", next(frames, None)
         if instances is None:
             raise GraphmodError(f"{where} gave nothing; it must give a list for every frame, even an empty one")
-        kept = [instance for instance in instances if instance.mask.any()]
+        kept = [instance for instance in instances if instance.mask.any() and not clip.timeline.damaged[index]]
         check_count(where, len(kept))
         for instance in kept:
             left, top, right, bottom = instance.box

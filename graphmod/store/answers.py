@@ -11,11 +11,12 @@ from pydantic import BaseModel
 
 from graphmod.errors import GraphmodError, reading
 from graphmod.instances import Instance
-from graphmod.store.files import write_bytes
+from graphmod.store.files import read_if_present, write_bytes
+from graphmod.store.fingerprint import fingerprint
 from graphmod.store.nodes import INSTANCE_COLUMNS, count_nodes, read_columns
 from graphmod.store.workspace import Layout, VideoRecord
 
-VERSION = 1
+VERSION = 2
 
 
 class Mark(BaseModel):
@@ -28,15 +29,20 @@ class Mark(BaseModel):
 
 class Answer(BaseModel):
     video: str
+    """The name that the video had. The answer follows its content, not this."""
     content: str
-    """The video's content hash, so that other footage of the same name is left alone."""
+    """The video's `Footage.content`. Empty in an answer of version 1 whose video has not been seen since."""
+    opening: str = ""
+    """Its `Footage.opening`."""
     size: tuple[int, int]
     """Height and width of the frames that were marked."""
     label: Literal["moving", "static", "skip"]
     marks: list[Mark]
 
     def is_about(self, video: VideoRecord) -> bool:
-        return (self.video, self.content) == (video.name, video.content)
+        if self.content and video.content:
+            return self.content == video.content
+        return (self.video, self.opening) == (video.name, video.opening)
 
 
 class Answers(BaseModel):
@@ -51,17 +57,25 @@ SIGNS = {"moving": 1, "static": -1, "skip": 0}
 
 
 def read_answers(paths: Layout) -> list[Answer]:
-    if not paths.answers.exists():
+    if (data := read_if_present(paths.answers)) is None:
         return []
-    with reading(paths.answers, "the answers", AttributeError):
-        stored = json.loads(paths.answers.read_bytes())
-        if stored.get("version") != VERSION:
+    with reading(paths.answers, "the answers", AttributeError, KeyError, TypeError):
+        stored = json.loads(data)
+        if stored.get("version") == 1:
+            stored["answers"] = [old | {"opening": old["content"], "content": ""} for old in stored["answers"]]
+        elif stored.get("version") != VERSION:
             raise GraphmodError(f"{paths.answers}: has format version {stored.get('version')}; upgrade graphmod")
         return Answers.model_validate(stored).answers
 
 
 def write_answers(paths: Layout, answers: Sequence[Answer]) -> None:
     write_bytes(paths.answers, Answers(answers=list(answers)).model_dump_json().encode(), durable=True)
+
+
+def answers_key(answers: Sequence[Answer], video: VideoRecord) -> str:
+    """A fingerprint of the answers about one video, or nothing if there are none."""
+    own = [(answer.label, answer.marks) for answer in answers if answer.is_about(video)]
+    return fingerprint(own) if own else ""
 
 
 def answered_nodes(

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from graphmod.errors import reading
-from graphmod.places import is_remote, signature
+from graphmod.errors import InputError, reading
+from graphmod.places import is_remote, signature, storage_errors
 
 RECIPE = 1
-"""Raise this when a code or weights change makes older results wrong, so that none is reused."""
+"""Raise this when a change to the code makes older results wrong, so that none is reused."""
 
 
 def fingerprint(*parts: object) -> str:
     """A key for JSON-like values, settings and files. A file counts by its path, size and times."""
     text = json.dumps([RECIPE, parts], default=_describe, sort_keys=True)
-    return hashlib.blake2b(text.encode(), digest_size=8).hexdigest()
+    return digest(text.encode())
 
 
 def _describe(part: Any) -> object:
@@ -28,15 +28,15 @@ def _describe(part: Any) -> object:
         return hashlib.blake2b(part.tobytes()).hexdigest(), part.shape
     if not (isinstance(part, Path) or is_remote(part)):
         return repr(part)
-    with reading(part, "the file"):
+    with storage_errors(f"{part}: cannot read the file", InputError):
         return signature(part)
 
 
-def content_hash(source: Any) -> str:
-    """A hash of a file's first mebibyte, or of an array or value. Answers depend on it, so it must never change."""
-    if isinstance(source, Path) or is_remote(source):
-        with reading(source, "the file"), source.open("rb") as file:
-            data = file.read(1 << 20)
-    else:
-        data = np.asarray(source).tobytes()
+def digest(data: bytes) -> str:
     return hashlib.blake2b(data, digest_size=8).hexdigest()
+
+
+def file_hash(path: Path) -> str:
+    """A hash of all of a small file, such as a network's weights."""
+    with reading(path, "the file"):
+        return digest(path.read_bytes())

@@ -1,6 +1,6 @@
 """Node and region tables as arrays."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from itertools import accumulate, pairwise
 
@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from graphmod.instances import Instance
-from graphmod.store.files import count_rows, read_table, write_table
+from graphmod.store.files import count_rows, is_whole, read_table, write_table
 from graphmod.store.schemas import SCORES, to_matrix
 from graphmod.store.workspace import Chunk, Layout, VideoRecord
 
@@ -69,7 +69,10 @@ def count_nodes(paths: Layout, video: VideoRecord) -> int:
     return chunk_edges(paths, video)[-1]
 
 
-def write_scores(paths: Layout, scores: Mapping[str, np.ndarray]) -> None:
+def write_scores(paths: Layout, scores: Mapping[str, np.ndarray], keep: Collection[str] = ()) -> None:
+    """Store the node scores of some videos. Of those stored before, only the videos in `keep` stay."""
+    if keep and is_whole(paths.scores):
+        scores = {name: old for name, old in read_scores(paths).items() if name in keep} | dict(scores)
     write_table(paths.scores, pa.table([list(scores), list(scores.values())], schema=SCORES))
 
 

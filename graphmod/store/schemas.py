@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from graphmod.config import Config
-from graphmod.store.workspace import VERSION, Manifest
+from graphmod.store.manifest import VERSION, Manifest
 
 
 def _table(*columns: tuple[str, pa.DataType, str]) -> pa.Schema:

@@ -1,0 +1,134 @@
+"""The manifest, graphmod.json: what a workspace holds, and which of its files graphmod wrote."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+VERSION = 2
+"""The format of the manifest and of every table in a workspace."""
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class Chunk(_Record):
+    start: int
+    """The first frame, counted from 0."""
+    stop: int
+    """One past the last frame."""
+    key: str
+    """Fingerprint of the frames and settings behind its instances and features."""
+    truth_key: str
+    """Fingerprint of the truth behind its labels."""
+
+    @property
+    def indices(self) -> range:
+        return range(self.start, self.stop)
+
+
+class Footage(_Record):
+    """How a video is known again."""
+
+    source: str = ""
+    """Its file or folder. Empty for arrays and generated scenes, and in records of version 1."""
+    content: str = ""
+    """Hash of its length and of samples throughout, which survives renaming and moving. Empty in version 1."""
+    opening: str = ""
+    """Hash of its first mebibyte or image: all that version 1 knew of it."""
+
+    def has_content_of(self, other: "Footage") -> bool:
+        return self.content == other.content if self.content and other.content else self.opening == other.opening
+
+    def is_same_video(self, other: "Footage") -> bool:
+        """Whether it is the same footage anywhere, or the same file whatever that now holds."""
+        return self.has_content_of(other) or self.source == other.source != ""
+
+
+class VideoRecord(Footage):
+    name: str
+    category: str
+    labelled: bool
+    """Whether it has truth."""
+    ucsd: bool = False
+    """Whether it belongs to the UCSD dataset."""
+    key: str = ""
+    """Fingerprint of its frames."""
+    size: tuple[int, int] = (0, 0)
+    """Height and width."""
+    chunks: list[Chunk] = []
+
+    @property
+    def frames(self) -> int:
+        return sum(len(chunk.indices) for chunk in self.chunks)
+
+    @property
+    def indices(self) -> range:
+        """The frames that were looked at."""
+        return range(self.chunks[0].start, self.chunks[-1].stop)
+
+
+class Detection(_Record):
+    """What `detect` last did with one video."""
+
+    video: VideoRecord
+    settings: dict[str, Any]
+    """The settings that made its nodes."""
+    model: str
+    """The file in detect-models/ that scored them."""
+    answers_key: str = ""
+    """Fingerprint of the answers about it that were used."""
+
+
+class EventRecord(_Record):
+    start: float
+    end: float
+    """Seconds."""
+    first: int
+    last: int
+    """Frames, counted from 0."""
+    objects: int
+    """The most objects in one frame."""
+
+
+class Results(Footage):
+    """What graphmod wrote under one video's name. It replaces and removes no other file there."""
+
+    from_experiment: bool = False
+    """Whether the masks are a sweep's."""
+    masks: list[tuple[int, int]] = []
+    """The runs of frames that have a mask in masks/NAME: the first, counted from 0, and one past the last."""
+    files: list[str] = []
+    """The files in videos/NAME."""
+    events: list[EventRecord] = []
+    """Its rows of events.csv."""
+
+
+class Stage(_Record):
+    key: str
+    """Fingerprint of everything that the stage's output depends on."""
+    seconds: float
+    """Wall time of the call that finished it."""
+
+
+class Manifest(_Record):
+    """The content of graphmod.json. From `datasets` to `failures` it describes the experiment, if there is one."""
+
+    format: Literal["graphmod-workspace"] = "graphmod-workspace"
+    version: int = VERSION
+    datasets: list[str] = []
+    settings: dict[str, Any] = {}
+    """The settings that the user gave, without defaults."""
+    videos: list[VideoRecord] = []
+    failures: dict[str, str] = {}
+    """Why each video that was left out failed."""
+    stages: dict[str, Stage] = {}
+    detections: dict[str, Detection] = {}
+    """Every video that `detect` has finished here, by name, the latest last."""
+    detecting: list[VideoRecord] = []
+    """The videos that the last `detect` began and did not finish."""
+    detect_failures: dict[str, str] = {}
+    """Why each input that the last `detect` left out failed."""
+    results: dict[str, Results] = {}
+    files: dict[str, str] = {}
+    """The other outputs that graphmod wrote, each with a hash that shows a user's edits. Tables have none."""
