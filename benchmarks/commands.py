@@ -16,7 +16,8 @@ from PIL import Image
 
 import graphmod
 from benchmarks.common import Options, Row, finish, graphmod_command, measured, table, timed
-from graphmod.cluster.session import private_environment, session
+from graphmod.cluster.loopback import private_environment
+from graphmod.cluster.session import session
 from graphmod.graph.weights import gaussian_graph
 from graphmod.labelling.session import Session
 from graphmod.store.workspace import Workspace

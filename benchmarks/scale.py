@@ -117,8 +117,9 @@ def _full_size(options: Options, given: Input) -> list[dict]:
 def _tenfold(options: Options, given: Input) -> list[dict]:
     work, split = options.scratch / "scale", options.scratch / "1-split.json"
     split.write_text(json.dumps({"1": [next(iter(FOLD_OF))]}))
-    batch = ["sweep", work, "--splits", split, "--repetitions", 2, "--set", "gcn.epochs=10", "--learners"]
-    commands, figures = {"graph": ["graph", work], "6 splines": [*batch, "spline"], "6 GCNs": [*batch, "gcn"]}, []
+    batch = ["sweep", work, "--splits", split, "--repetitions", 2, "--learners"]
+    gcns = [*batch, "gcn", "--set", "gcn.epochs=10"]
+    commands, figures = {"graph": ["graph", work], "6 splines": [*batch, "spline"], "6 GCNs": gcns}, []
     for copies in (1, 10):
         write_workspace(work, given, copies)
         figures.append([measured(graphmod_command(*arguments)) for arguments in commands.values()])

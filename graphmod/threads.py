@@ -10,6 +10,8 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _share = threading.local()
+_BLOCK_ROWS = 16384
+"""Rows in one thread's task: enough to hide the cost of handing it over."""
 
 
 def cores() -> int:
@@ -21,6 +23,11 @@ def cores() -> int:
 def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`work(item)` for every item, in order."""
     return list((map if len(items) < 2 or cores() < 2 else _pool(os.getpid(), cores(), 1).map)(work, items))
+
+
+def in_row_blocks(work: Callable[[slice], Result], count: int) -> list[Result]:
+    """`work(rows)` over blocks of `count` rows. The blocks, and so the rounding of any sums, ignore the cores."""
+    return in_threads(work, slices(count, _BLOCK_ROWS))
 
 
 def meanwhile(work: Callable[[], Result]) -> Callable[[], Result]:

@@ -1,6 +1,7 @@
 """The manual's `sh`, `python` and `yaml` blocks run. Blocks that need a cloud or the full datasets are `text`."""
 
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -9,7 +10,10 @@ import sys
 import pytest
 
 import graphmod
+from graphmod.cli.main import app
+from graphmod.cluster.runner import RayRunner
 from graphmod.config import read_settings
+from graphmod.runner import InProcess
 from tests.helpers import ROOT, walker, write_video
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -26,23 +30,34 @@ def desk(dataset, tmp_path_factory):
     return folder
 
 
+def one_trial(scorer, *_):
+    settings = {"learners": "spline", "graph.k": 8}
+    return settings, list(scorer(settings))[-1]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run_and_links_lead_somewhere(desk, page):
+def test_examples_run_and_links_lead_somewhere(desk, page, monkeypatch, capfd):
+    """Examples run in this process, without Ray. tests/cluster runs the same stages and a real search on it."""
+    monkeypatch.chdir(desk)
+    monkeypatch.syspath_prepend(desk)
+    monkeypatch.setattr(RayRunner, "map", InProcess.map)
+    monkeypatch.setattr(RayRunner, "trials", InProcess.trials)
+    monkeypatch.setattr(RayRunner, "for_tune", lambda *_: {})
+    monkeypatch.setattr("graphmod.experiment.tuning.search", one_trial)
     text = page.read_text()
     for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
-        commands = [["-c", block]] if language == "python" else []
-        if language == "sh":  # The labelling server never returns, and has tests of its own.
-            commands = [
-                ["-m", *shlex.split(line, comments=True)]
-                for line in block.splitlines()
-                if not line.startswith("graphmod label")
-            ]
+        if language == "python":
+            (desk / "example.py").write_text(block)
+            runpy.run_path("example.py", run_name="__main__")
+        elif language == "sh":
+            for program, *arguments in (shlex.split(line, comments=True) for line in block.splitlines()):
+                assert program == "graphmod"
+                if arguments[0] != "label":  # The labelling server never returns, and has tests of its own.
+                    assert not app(arguments, standalone_mode=False), arguments
         elif language == "yaml":
             (desk / "example.yaml").write_text(block)
             assert read_settings(desk / "example.yaml")
-        for arguments in commands:
-            done = subprocess.run([sys.executable, *arguments], cwd=desk, capture_output=True, text=True)
-            assert (done.returncode, done.stderr) == (0, ""), arguments
+        assert capfd.readouterr().err == "", block
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
         path = page.parent / (target or page.name)
         assert path.exists(), target

@@ -11,84 +11,84 @@ from typing import Any
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from graphmod.cluster.host import Host
+from graphmod.cluster.worker import Worker
 from graphmod.config import ClusterConfig
 from graphmod.errors import GraphmodError
 
+Resources = dict[str, float]
+"""What one worker asks of Ray, such as {"CPU": 1, "GPU": 0.25}."""
 ATTEMPTS = 4
 """How often one item may lose its worker."""
 
 
-def worker_shape(gpu: bool, config: ClusterConfig) -> dict[str, float]:
+def worker_resources(gpu: bool, config: ClusterConfig) -> Resources:
     """The resources of one worker. It asks for a GPU if the job can use one and the cluster has or must have one."""
     wanted = gpu and (config.require_gpu or ray.cluster_resources().get("GPU", 0) > 0)
     return {"CPU": 1, "GPU": config.gpu_share} if wanted else {"CPU": 1}
 
 
-def capacity(shape: dict[str, float]) -> int:
+def capacity(resources: Resources) -> int:
     """How many such workers the living nodes have room for."""
     nodes = (node["Resources"] for node in ray.nodes() if node["Alive"])
-    return sum(min(int(node.get(name, 0) / amount + 1e-6) for name, amount in shape.items()) for node in nodes)
+    return sum(min(int(node.get(name, 0) / amount + 1e-6) for name, amount in resources.items()) for node in nodes)
 
 
-def unplaceable(shape: dict[str, float], config: ClusterConfig) -> GraphmodError:
-    return GraphmodError(
-        f"no Ray node had room for a worker with {shape} within cluster.patience = {config.patience} s"
-    )
+def unplaceable(resources: Resources, config: ClusterConfig) -> GraphmodError:
+    return GraphmodError(f"no Ray node had room for {resources} within cluster.patience = {config.patience} s")
 
 
 def check_visible(paths: Sequence[Path]) -> None:
     """Refuse paths that some node with CPUs cannot see, before any work is done."""
-    look = ray.remote(num_cpus=0)(_unseen)
+    look = ray.remote(num_cpus=0)(_missing)
     nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
-    asked = [
-        look.options(scheduling_strategy=NodeAffinitySchedulingStrategy(n["NodeID"], False)).remote(paths)
-        for n in nodes
-    ]
+    pinned = (NodeAffinitySchedulingStrategy(node["NodeID"], soft=False) for node in nodes)
+    asked = [look.options(scheduling_strategy=strategy).remote(paths) for strategy in pinned]
     for node, answer in zip(nodes, asked, strict=True):
         with suppress(ray.exceptions.TaskUnschedulableError, ray.exceptions.WorkerCrashedError):  # It has just left.
             for path in ray.get(answer):
                 where = node["NodeManagerAddress"]
-                raise GraphmodError(
-                    f"{path}: Ray's node {where} cannot see it; use s3:// or a disk that all nodes share"
-                )
+                raise GraphmodError(f"{path}: Ray's node {where} cannot see it; use s3:// or a shared disk")
 
 
-def _unseen(paths: Sequence[Path]) -> list[str]:
+def _missing(paths: Sequence[Path]) -> list[str]:
     return [str(path) for path in paths if not path.exists()]
 
 
 class Pool:
-    def __init__(self, shape: dict[str, float], config: ClusterConfig, elastic: bool) -> None:
+    def __init__(self, resources: Resources, config: ClusterConfig, elastic: bool) -> None:
         """An `elastic` pool asks for more workers than there is room for, which tells an autoscaler to grow."""
-        self.shape, self._config, self._elastic = shape, config, elastic
-        self._actor = ray.remote(num_cpus=shape["CPU"], num_gpus=shape.get("GPU", 0))(Host)
+        self.resources, self._config, self._elastic = resources, config, elastic
+        self._actor = ray.remote(num_cpus=resources["CPU"], num_gpus=resources.get("GPU", 0))(Worker)
         self._idle: list[Any] = []
         self._starting: dict[ray.ObjectRef, Any] = {}
         self._busy: dict[ray.ObjectRef, tuple[Any, Any, int]] = {}
 
     def map(self, job: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-        """Items are drawn only as workers come free, so large ones are never all in memory."""
-        boxed, source = [ray.put(job)], iter(items)
-        queue: deque[tuple[Any, int]] = deque()
-        working, counted, room = time.monotonic(), 0.0, 0
+        """`job(item)` for every item, in any order. An item whose worker dies is queued again.
+
+        Items are drawn only as workers come free, so large ones are never all in memory. The cluster's room for
+        workers is last_counted once a second.
+        """
+        job_ref, source = [ray.put(job)], iter(items)
+        queue: deque[tuple[Any, int]] = deque()  # Each item with the number of its attempt.
+        last_busy, last_counted, room = time.monotonic(), 0.0, 0
         while True:
-            if time.monotonic() > counted + 1:
-                counted, room = time.monotonic(), capacity(self.shape)
+            if time.monotonic() > last_counted + 1:
+                last_counted, room = time.monotonic(), capacity(self.resources)
                 room = min(room + (1 + room // 2) * self._elastic, self._config.max_workers or 1 << 30)
             queue.extend((item, 1) for item in islice(source, max(0, max(1, room - len(self._busy)) - len(queue))))
             while queue and self._idle:
                 actor, (item, attempt) = self._idle.pop(), queue.popleft()
-                self._busy[actor.run.remote(boxed, item)] = actor, item, attempt
+                self._busy[actor.run.remote(job_ref, item)] = actor, item, attempt
             if not queue and not self._busy:
                 return
             for _ in range(min(len(queue), room - len(self._busy)) - len(self._starting)):
                 actor = self._actor.remote()
                 self._starting[actor.ready.remote()] = actor
             if self._busy:
-                working = time.monotonic()
-            elif time.monotonic() > working + self._config.patience:
-                raise unplaceable(self.shape, self._config)
+                last_busy = time.monotonic()
+            elif time.monotonic() > last_busy + self._config.patience:
+                raise unplaceable(self.resources, self._config)
             if not self._busy and not self._starting:
                 time.sleep(0.2)
             for reference in ray.wait([*self._busy, *self._starting], timeout=1)[0]:

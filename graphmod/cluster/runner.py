@@ -35,10 +35,10 @@ class RayRunner(ExitStack):
         elif first:
             from graphmod.cluster.pool import Pool
 
-            shape = self._connect(gpu)
-            if self._pool is None or self._pool.shape != shape:
+            resources = self._connect(gpu)
+            if self._pool is None or self._pool.resources != resources:
                 self._free_workers()
-                self._pool = Pool(shape, self._config, elastic=self._address != "local")
+                self._pool = Pool(resources, self._config, elastic=self._address != "local")
             yield from self._pool.map(job, chain((first.popleft() for _ in range(len(first))), items))
 
     def trials(
@@ -55,7 +55,7 @@ class RayRunner(ExitStack):
 
     def _connect(self, gpu: bool) -> dict[str, float]:
         """Start or join Ray if that has not happened, and return the resources of one worker."""
-        from graphmod.cluster.pool import check_visible, worker_shape
+        from graphmod.cluster.pool import check_visible, worker_resources
         from graphmod.cluster.session import session
 
         if not self._connected:
@@ -66,7 +66,7 @@ class RayRunner(ExitStack):
                 here = Path.cwd()
                 check_visible(self._shared)
                 os.chdir(here)  # A second node on this machine unpacks a job's folder anew, from under the driver.
-        return worker_shape(gpu, self._config)
+        return worker_resources(gpu, self._config)
 
     def _free_workers(self) -> None:
         if self._pool:

@@ -11,9 +11,9 @@ from ray import tune
 from ray.tune.schedulers import ASHAScheduler
 from ray.tune.search.optuna import OptunaSearch
 
-from graphmod.cluster.host import Host
 from graphmod.cluster.pool import capacity
 from graphmod.cluster.tune import fit
+from graphmod.cluster.worker import Worker
 from graphmod.config import ClusterConfig
 from graphmod.errors import GraphmodError
 
@@ -22,8 +22,8 @@ Scorer = Callable[[Mapping[str, Any]], Iterator[float]]
 
 
 class _Trial(tune.Trainable):
-    def setup(self, config: dict[str, Any], boxed: list[ray.ObjectRef]) -> None:
-        self._host, self._boxed = Host(), boxed
+    def setup(self, config: dict[str, Any], job_ref: list[ray.ObjectRef]) -> None:
+        self._worker, self._job_ref = Worker(), job_ref
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
@@ -32,7 +32,7 @@ class _Trial(tune.Trainable):
         return True
 
     def step(self) -> dict[str, Any]:
-        self._scores = self._scores or self._host.run(self._boxed, self.config)
+        self._scores = self._scores or self._worker.run(self._job_ref, self.config)
         try:
             self._score = next(self._scores)
         except StopIteration:
@@ -46,7 +46,7 @@ def as_trainable(scorer: Scorer) -> Any:
     """A Trainable that reports `f_measure` after each step. Ray must be running."""
     if not ray.is_initialized():  # `ray.put` would start one that listens on every interface.
         raise GraphmodError("a trainable needs a running Ray: call ray.init first, or use graphmod.tune")
-    return tune.with_parameters(_Trial, boxed=[ray.put(scorer)])
+    return tune.with_parameters(_Trial, job_ref=[ray.put(scorer)])
 
 
 def _suggest(learners: Sequence[str], trial: optuna.Trial) -> None:
@@ -69,14 +69,14 @@ def search(
     trials: int,
     seed: int,
     done: Callable[[], Any],
-    shape: dict[str, float],
+    resources: dict[str, float],
     config: ClusterConfig,
 ) -> tuple[dict[str, Any], float]:
     """The best settings among the trials that ran to the end, and their score."""
     optuna.logging.set_verbosity(logging.ERROR)
     finished: list[dict[str, Any]] = []
 
-    def heard(result: dict[str, Any]) -> None:
+    def on_result(result: dict[str, Any]) -> None:
         if result.get("done"):
             finished.append(result)
         if result["training_iteration"] == 1:
@@ -90,8 +90,8 @@ def search(
     )
     options = {"search_alg": searcher, "scheduler": ASHAScheduler(reduction_factor=2), "num_samples": trials}
     # Trials that run at once cannot learn from each other.
-    options["max_concurrent_trials"] = config.max_workers or max(1, min(capacity(shape), trials // 4))
-    fit(as_trainable(scorer), {}, heard, shape, config, metric="f_measure", mode="max", **options)
+    options["max_concurrent_trials"] = config.max_workers or max(1, min(capacity(resources), trials // 4))
+    fit(as_trainable(scorer), {}, on_result, resources, config, metric="f_measure", mode="max", **options)
     if not (complete := [result for result in finished if result["complete"]]):
         raise GraphmodError(f"no trial of the search finished: {finished[0].get('cause')}")
     best = max(complete, key=lambda result: result["f_measure"])

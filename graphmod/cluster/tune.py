@@ -1,18 +1,17 @@
 """Run a sweep's trials under Ray Tune."""
 
 import logging
-import os
 import tempfile
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
-from unittest.mock import patch
 
 import ray
 from ray import tune
 
-from graphmod.cluster.host import Host
-from graphmod.cluster.pool import ATTEMPTS, unplaceable
+from graphmod.cluster.pool import ATTEMPTS, Resources, unplaceable
+from graphmod.cluster.scoped import environment, redirected
+from graphmod.cluster.worker import Worker
 from graphmod.config import ClusterConfig
 from graphmod.errors import GraphmodError
 
@@ -24,25 +23,28 @@ _QUIET = {
 }
 
 
+OnResult = Callable[[dict[str, Any]], Any]
+
+
 class _Batch(tune.Trainable):
     """One trial is one step over a whole batch of solves: starting a trial costs more than a solve."""
 
-    def setup(self, config: dict[str, Any], boxed: list[ray.ObjectRef], items: Sequence[Any]) -> None:
-        self._host, self._boxed, self._items = Host(), boxed, items
+    def setup(self, config: dict[str, Any], job_ref: list[ray.ObjectRef], items: Sequence[Any]) -> None:
+        self._worker, self._job_ref, self._items = Worker(), job_ref, items
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         return True
 
     def step(self) -> dict[str, Any]:
-        error = self._host.run(self._boxed, self._items[self.config["batch"]])
+        error = self._worker.run(self._job_ref, self._items[self.config["batch"]])
         return {"done": True, "failure": str(error or "")}
 
 
-class _Watch(tune.Callback):
+class _Monitor(tune.Callback):
     """Passes results on, and ends a sweep whose trials can never start."""
 
-    def __init__(self, heard: Callable[[dict[str, Any]], Any], shape: dict[str, float], config: ClusterConfig) -> None:
-        self._heard, self._shape, self._config, self._working = heard, shape, config, time.monotonic()
+    def __init__(self, on_result: OnResult, resources: Resources, config: ClusterConfig) -> None:
+        self._on_result, self._resources, self._config, self._last_busy = on_result, resources, config, time.monotonic()
         self.error: GraphmodError | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -51,13 +53,13 @@ class _Watch(tune.Callback):
     def on_trial_result(self, iteration: int, trials: list[Any], trial: Any, result: dict[str, Any], **_: Any) -> None:
         if result.get("failure"):
             self._fail(GraphmodError(result["failure"]))
-        self._heard(result)
+        self._on_result(result)
 
     def on_step_begin(self, iteration: int, trials: list[Any], **_: Any) -> None:
         if any(trial.status == "RUNNING" for trial in trials):
-            self._working = time.monotonic()
-        elif time.monotonic() > self._working + self._config.patience:
-            self._fail(unplaceable(self._shape, self._config))
+            self._last_busy = time.monotonic()
+        elif time.monotonic() > self._last_busy + self._config.patience:
+            self._fail(unplaceable(self._resources, self._config))
 
     def _fail(self, error: GraphmodError) -> None:
         self.error = error
@@ -65,30 +67,22 @@ class _Watch(tune.Callback):
 
 
 def fit(
-    trainable: Any,
-    space: dict[str, Any],
-    heard: Callable[[dict[str, Any]], Any],
-    shape: dict[str, float],
-    config: ClusterConfig,
-    **options: Any,
+    trainable: Any, space: dict, on_result: OnResult, resources: Resources, config: ClusterConfig, **options: Any
 ) -> tune.ResultGrid:
-    """Run a Tuner quietly, calling `heard` with each result. `options` go to its TuneConfig."""
-    watch = _Watch(heard, shape, config)
+    """Run a Tuner quietly, calling `on_result` with each result. `options` go to its TuneConfig."""
+    monitor = _Monitor(on_result, resources, config)
     # Trials keep no checkpoints, so Tune's own folder need not be shared between nodes.
-    with (
-        tempfile.TemporaryDirectory(prefix="graphmod-tune-") as folder,
-        patch.dict(os.environ, _QUIET),
-        # It looks for the files of the loggers that are turned off.
-        patch.object(logging.getLogger("ray.tune.analysis.experiment_analysis"), "disabled", True),
-    ):
+    # Its analysis warns that it finds no files of the loggers that are turned off.
+    silenced = redirected("ray.tune.analysis.experiment_analysis", logging.NullHandler())
+    with tempfile.TemporaryDirectory(prefix="graphmod-tune-") as folder, environment(_QUIET), silenced:
         tuner = tune.Tuner(
-            tune.with_resources(trainable, tune.PlacementGroupFactory([shape])),
+            tune.with_resources(trainable, tune.PlacementGroupFactory([resources])),
             param_space=space,
             tune_config=tune.TuneConfig(reuse_actors=True, **{"max_concurrent_trials": config.max_workers} | options),
             run_config=tune.RunConfig(
                 storage_path=folder,
                 verbose=0,
-                callbacks=[watch],
+                callbacks=[monitor],
                 failure_config=tune.FailureConfig(max_failures=ATTEMPTS - 1),
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
             ),
@@ -96,8 +90,8 @@ def fit(
         try:
             results = tuner.fit()
         except Exception:
-            if watch.error:  # Tune wraps some of what a callback raises.
-                raise watch.error from None
+            if monitor.error:  # Tune wraps some of what a callback raises.
+                raise monitor.error from None
             raise
     if results.errors:
         raise results.errors[0]
@@ -105,12 +99,9 @@ def fit(
 
 
 def run_trials(
-    job: Callable[[Any], None],
-    items: Sequence[Any],
-    done: Callable[[Any], Any],
-    shape: dict[str, float],
-    config: ClusterConfig,
+    job: Callable, items: Sequence[Any], done: Callable[[Any], Any], resources: Resources, config: ClusterConfig
 ) -> None:
-    trainable = tune.with_parameters(_Batch, boxed=[ray.put(job)], items=items)
+    """Run `job(item)` as one Tune trial per item, and call `done(item)` here after each."""
+    trainable = tune.with_parameters(_Batch, job_ref=[ray.put(job)], items=items)
     space = {"batch": tune.grid_search(list(range(len(items))))}
-    fit(trainable, space, lambda result: done(items[result["config"]["batch"]]), shape, config)
+    fit(trainable, space, lambda result: done(items[result["config"]["batch"]]), resources, config)

@@ -11,8 +11,8 @@ def baseline_counts(name: str, video: Video, timeline: Timeline) -> Counts:
     cv2.setRNGSeed(0)
     model = cv2.createBackgroundSubtractorMOG2() if name == "mog2" else cv2.createBackgroundSubtractorKNN()
     indices, total = range(timeline.count), Counts()
-    for frame, levels in zip(video.frames.read(timeline, indices), video.read_truth(timeline, indices), strict=True):
+    for frame, truth in zip(video.frames.read(timeline, indices), video.read_truth(timeline, indices), strict=True):
         mask = cv2.medianBlur(cv2.compare(model.apply(frame), 255, cv2.CMP_EQ), 5)
-        if levels is not None:
-            total = total.plus(Counts.of(mask > 0, levels))
+        if truth is not None:
+            total = total.plus(Counts.of(mask > 0, truth))
     return total

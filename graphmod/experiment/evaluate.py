@@ -8,7 +8,7 @@ from graphmod.experiment.metrics import Counts, summarise
 from graphmod.places import Place, place
 from graphmod.threads import in_threads
 from graphmod.video.dataset import Video, find_videos
-from graphmod.video.images import check_size, numbered_images, read_levels
+from graphmod.video.images import check_size, numbered_images, read_mask
 from graphmod.video.names import folder_of
 
 
@@ -33,11 +33,11 @@ def _count(video: Video, folder: Path) -> Counts:
     masks, timeline, total = numbered_images(folder), video.frames.scan(), Counts()
     if 0 in masks:
         raise GraphmodError(f"{masks[0]}: masks are counted from 1, whatever the frames' own numbers")
-    for number, levels in enumerate(video.read_truth(timeline, range(timeline.count)), 1):
-        if levels is not None:
+    for number, truth in enumerate(video.read_truth(timeline, range(timeline.count)), 1):
+        if truth is not None:
             if number not in masks:
                 raise GraphmodError(f"{folder / f'bin{number:06}.png'}: is missing, and frame {number} has truth")
-            mask = read_levels(masks[number])
+            mask = read_mask(masks[number])
             check_size(masks[number], mask.shape, timeline.size)
-            total = total.plus(Counts.of(mask == 255, levels))
+            total = total.plus(Counts.of(mask == 255, truth))
     return total

@@ -21,12 +21,12 @@ class Counts(NamedTuple):
     tn: int = 0
 
     @classmethod
-    def of(cls, predicted: np.ndarray, levels: np.ndarray) -> "Counts":
+    def of(cls, predicted: np.ndarray, truth: np.ndarray) -> "Counts":
         """Compare a boolean mask with a frame's truth."""
-        moving, valid = levels == MOVING, scored(levels)
-        tp, said = int(np.count_nonzero(predicted & moving)), int(np.count_nonzero(predicted & valid))
+        moving, valid = truth == MOVING, scored(truth)
+        tp, marked = int(np.count_nonzero(predicted & moving)), int(np.count_nonzero(predicted & valid))
         fn = int(np.count_nonzero(moving)) - tp
-        return cls(tp, said - tp, fn, int(np.count_nonzero(valid)) - said - fn)
+        return cls(tp, marked - tp, fn, int(np.count_nonzero(valid)) - marked - fn)
 
     def plus(self, other: "Counts") -> "Counts":
         return Counts(*(a + b for a, b in zip(self, other, strict=True)))

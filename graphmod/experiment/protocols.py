@@ -1,4 +1,4 @@
-"""Which videos teach and which are tested, and the solves that follow."""
+"""Which videos give labels and which are tested, and the solves that follow."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,6 +20,8 @@ FOLDS = 4
 
 @dataclass(frozen=True)
 class Solve:
+    """One learner fitted once: to a random draw, at `density`, of the labels of the split's training videos."""
+
     split: Split
     learner: str
     density: float
@@ -51,11 +53,11 @@ def takes_part(video: VideoRecord, config: Config) -> bool:
 def make_splits(videos: Sequence[VideoRecord], config: Config) -> list[Split]:
     """The protocol's splits of the videos that are present. Videos without truth share a last split."""
     videos = [video for video in videos if takes_part(video, config)]
-    teachers = [video.name for video in videos if video.labelled]
+    labelled = [video.name for video in videos if video.labelled]
     scored = [video.name for video in videos if video.labelled and video.category != GENERATED]
     unlabelled = {"unlabelled": [video.name for video in videos if not video.labelled]}
     if config.splits:
-        splits = read_splits(config.splits, [video.name for video in videos], teachers)
+        splits = read_splits(config.splits, [video.name for video in videos], labelled)
     else:
         if config.protocol == "ucsd":
             tests = {"ucsd": [video.name for video in videos if video.ucsd]}
@@ -65,7 +67,7 @@ def make_splits(videos: Sequence[VideoRecord], config: Config) -> list[Split]:
             tests = {name: [name] for name in scored} | unlabelled
         else:
             tests = _folds(scored, config.seed) | unlabelled
-        splits = [Split.of(name, test, teachers) for name, test in tests.items() if test]
+        splits = [Split.of(name, test, labelled) for name, test in tests.items() if test]
     for split in splits:
         if not split.train:
             needed = f"CDNet's {', '.join(UCSD_TRAINING)}" if config.protocol == "ucsd" else "a dataset with truth"
@@ -95,6 +97,6 @@ def _folds(names: Sequence[str], seed: int) -> dict[str, list[str]]:
     return {str(number): fold for number, fold in enumerate(folds, 1)}
 
 
-def merit(row: dict[str, Any]) -> tuple[float, int]:
+def selection_key(row: dict[str, Any]) -> tuple[float, int]:
     """What a split's run is chosen by: its validation F, then how many labels it had."""
     return row["validation_f"], row["labels"]

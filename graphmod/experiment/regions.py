@@ -15,9 +15,9 @@ from graphmod.instances import Instance
 from graphmod.video.truth import MOVING, scored
 
 
-def frame_regions(instances: Sequence[Instance], levels: np.ndarray) -> list[tuple[tuple[int, ...], int, int]]:
+def frame_regions(instances: Sequence[Instance], truth: np.ndarray) -> list[tuple[tuple[int, ...], int, int]]:
     """A frame's regions as (covering instances, moving pixels, static pixels). The first is the uncovered one."""
-    ids = np.zeros(levels.shape, np.int32)
+    ids = np.zeros(truth.shape, np.int32)
     covers: list[tuple[int, ...]] = [()]
     for number, instance in enumerate(instances):
         window = ids[instance.window]
@@ -25,7 +25,7 @@ def frame_regions(instances: Sequence[Instance], levels: np.ndarray) -> list[tup
         touched = np.bincount(before) > 0
         window[instance.mask] = (len(covers) - 1 + np.cumsum(touched))[before]
         covers += [(*covers[region], number) for region in np.flatnonzero(touched)]
-    moving, valid, covered = levels == MOVING, scored(levels), ids > 0
+    moving, valid, covered = truth == MOVING, scored(truth), ids > 0
     hits, totals = (np.bincount(ids[pixels & covered], minlength=len(covers)) for pixels in (moving, valid))
     hits[0], totals[0] = np.count_nonzero(moving) - hits.sum(), np.count_nonzero(valid) - totals.sum()
     return [
@@ -44,8 +44,8 @@ class Regions:
 
     def counts(self, moving: np.ndarray) -> np.ndarray:
         """TP, FP, FN and TN, (solves, 4), for booleans of shape (nodes, solves)."""
-        said = ((self.cover @ moving.astype(np.int32) > 0).T @ self.pixels.astype(np.float64)).astype(np.int64)
-        return np.hstack([said, self.pixels.sum(0) - said])
+        marked = ((self.cover @ moving.astype(np.int32) > 0).T @ self.pixels.astype(np.float64)).astype(np.int64)
+        return np.hstack([marked, self.pixels.sum(0) - marked])
 
     def f_measure(self, scores: np.ndarray) -> float:
         """The F of one solve's node scores."""

@@ -26,9 +26,12 @@ from graphmod.store.fingerprint import fingerprint
 from graphmod.store.text_tables import to_csv, to_latex
 from graphmod.store.workspace import Workspace
 from graphmod.threads import in_threads
-from graphmod.video.images import read_levels
+from graphmod.video.images import read_mask
 
-EXAMINED, SHOWN = 200, 2
+EXAMINED = 200
+"""Frames per video among which the worst are looked for. It bounds the time on a long one."""
+SHOWN = 2
+"""Worst frames shown per video."""
 _PACKAGES = ("graphmod", "torch", "dgl", "ray", "detectron2", "transformers", "numpy", "scipy", "numba", "av")
 
 
@@ -50,15 +53,15 @@ class Inspect:
         assert video.truth
         labelled = [index for index in range(timeline.count) if video.truth.covers(video.frames.number(index))]
         indices = labelled[:: -(-len(labelled) // EXAMINED)]
-        for index, levels in zip(indices, video.read_truth(timeline, indices), strict=True):
-            if levels is not None:
-                said = read_levels(first_pass.paths.mask(video.name, index)) > 0
-                counts = Counts.of(said, levels)
-                worst = sorted([*worst, (-counts.fp - counts.fn, index, said, levels)])[:SHOWN]
+        for index, truth in zip(indices, video.read_truth(timeline, indices), strict=True):
+            if truth is not None:
+                marked = read_mask(first_pass.paths.mask(video.name, index)) > 0
+                counts = Counts.of(marked, truth)
+                worst = sorted([*worst, (-counts.fp - counts.fn, index, marked, truth)])[:SHOWN]
         frames = []
-        for wrong, index, said, levels in worst:
+        for wrong, index, marked, truth in worst:
             (frame,) = video.frames.read(timeline, [index])
-            strip = np.hstack([frame, cv2.cvtColor(levels, cv2.COLOR_GRAY2RGB), pictures.errors(frame, said, levels)])
+            strip = np.hstack([frame, cv2.cvtColor(truth, cv2.COLOR_GRAY2RGB), pictures.errors(frame, marked, truth)])
             frames.append(Frame(video.name, index + 1, -wrong, pictures.data_uri(pictures.jpeg(strip, 960))))
         figures = {name: baseline_counts(name, video, timeline).metrics()["f_measure"] for name in self.baselines}
         return video.name, frames, figures

@@ -11,6 +11,7 @@ from graphmod.experiment.protocols import Solve
 from graphmod.experiment.splits import Split
 
 LEAST_VALIDATION = 30
+"""On a small dataset the papers' 1% would be a handful of nodes, too few to stop a GCN by."""
 
 
 @dataclass(frozen=True)

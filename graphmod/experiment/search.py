@@ -23,9 +23,11 @@ from graphmod.store.workspace import Workspace
 from graphmod.synthetic.catalogue import GENERATED
 
 MOST_NEIGHBOURS = 60
+"""The largest k that a search tries: twice the papers'."""
 EVERYTHING = "unlabelled"
 """The split that trains on every video with truth. Its best settings are the ones for new videos."""
 _PARTS = 3
+"""Folds of the inner cross-validation. A poor trial can be stopped after the first."""
 
 
 def inner_splits(split: Split, seed: int) -> list[Split]:

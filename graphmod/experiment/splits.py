@@ -1,4 +1,4 @@
-"""A split of videos into tested and teaching ones, and users' files of them."""
+"""A split of videos into test and training videos, and users' files of them."""
 
 import csv
 from collections.abc import Iterable, Sequence
@@ -19,13 +19,13 @@ class Split:
     train: tuple[str, ...]
 
     @classmethod
-    def of(cls, name: str, test: Iterable[str], teachers: Iterable[str]) -> "Split":
-        """Test on `test`, and learn from all other `teachers`."""
+    def of(cls, name: str, test: Iterable[str], labelled: Iterable[str]) -> "Split":
+        """Test on `test`, and learn from all the other `labelled` videos."""
         test = set(test)
-        return cls(name, tuple(sorted(test)), tuple(sorted(set(teachers) - test)))
+        return cls(name, tuple(sorted(test)), tuple(sorted(set(labelled) - test)))
 
 
-def read_splits(path: Path, present: Sequence[str], teachers: Sequence[str]) -> list[Split]:
+def read_splits(path: Path, present: Sequence[str], labelled: Sequence[str]) -> list[Split]:
     """The splits in a file, cut down to the `present` videos. docs/experiments.md shows the forms."""
     listed = _table(path) if path.suffix.lower() in (".csv", ".tsv", ".txt") else read_yaml(path, "the splits")
     if isinstance(listed, dict) and isinstance(listed.get("test"), dict):  # By role first, then by split.
@@ -44,11 +44,11 @@ def read_splits(path: Path, present: Sequence[str], teachers: Sequence[str]) -> 
         if "test" not in roles or set(roles) - {"test", "train"}:
             raise GraphmodError(f"{path}: split {name} needs `test` and may have `train`, but has {sorted(roles)}")
         test = _find(path, roles["test"], present)
-        train = set(teachers) if roles.get("train") is None else _find(path, roles["train"], present)
+        train = set(labelled) if roles.get("train") is None else _find(path, roles["train"], present)
         if roles.get("train") is not None and test & train:
             raise GraphmodError(f"{path}: split {name} both trains and tests on {min(test & train)}")
         if test:
-            splits.append(Split.of(name, test, train.intersection(teachers)))
+            splits.append(Split.of(name, test, train.intersection(labelled)))
     if not splits:
         raise GraphmodError(f"{path}: none of its test videos is in the datasets")
     if len({split.name for split in splits}) < len(splits):

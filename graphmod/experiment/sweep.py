@@ -12,7 +12,7 @@ from graphmod.config import Config
 from graphmod.detection.masks import write_masks
 from graphmod.experiment.graph import connect, graph_videos, load_vectors, load_weights, spans_of
 from graphmod.experiment.metrics import Counts, summarise
-from graphmod.experiment.protocols import Trial, make_solves, merit
+from graphmod.experiment.protocols import Trial, make_solves, selection_key
 from graphmod.experiment.regions import Regions
 from graphmod.experiment.sampling import Sampler
 from graphmod.progress import progress
@@ -25,7 +25,7 @@ from graphmod.store.schemas import RESULTS
 from graphmod.store.workspace import Layout, VideoRecord, Workspace
 
 BATCHES = {"spline": 64, "gcn": 24}
-"""Most solves in a trial."""
+"""Most solves in a trial. Larger batches are no quicker per solve, and spread less evenly over workers."""
 
 
 def load_regions(paths: Layout, video: VideoRecord) -> Regions:
@@ -107,7 +107,7 @@ def _choose(workspace: Workspace, videos: Sequence[VideoRecord], trials: Sequenc
     scores: dict[str, np.ndarray] = {}
     for split, group in groupby(trials, lambda trial: trial.solves[0].split):
         tables = {trial.key: read_table(workspace.paths.cached("results", trial.key)).to_pylist() for trial in group}
-        best = max(tables, key=lambda key: max(map(merit, tables[key])))
+        best = max(tables, key=lambda key: max(map(selection_key, tables[key])))
         for key, table in tables.items():
             rows += [row | {"chosen": row["chosen"] and key == best and row["video"] not in scores} for row in table]
         kept = read_arrays(workspace.paths.cached("scores", best))

@@ -10,11 +10,10 @@ import scipy.sparse as sp
 
 from graphmod.device import pick_device
 from graphmod.experiment.metrics import Counts
-from graphmod.experiment.protocols import Solve, Trial, merit
+from graphmod.experiment.protocols import Solve, Trial, selection_key
 from graphmod.experiment.regions import Regions
 from graphmod.experiment.sampling import Sampler
 from graphmod.learn.gcn import Gcn
-from graphmod.learn.propagation import pick_backend
 from graphmod.learn.spline import Splines
 from graphmod.store.files import write_arrays, write_table
 from graphmod.store.schemas import RESULTS
@@ -43,7 +42,7 @@ class Learners:
         train = np.column_stack([sampler.training(solve, validation) for solve in solves])
         if solves[0].learner == "spline":
             assert self.splines
-            scores, backend = self.splines.solve(train, device), "torch"
+            scores, backend = self.splines.solve(train, device.type), self.splines.backend(device.type)
             epochs = [None] * len(solves)
         else:
             assert self.gcn
@@ -52,12 +51,12 @@ class Learners:
             for video in split.test:
                 needed[sampler.spans[video]] = True
             scores[needed] = self.gcn.predict(fit.weights, device, np.flatnonzero(needed))
-            backend, epochs = pick_backend(self.gcn.config.backend, device), fit.epochs.tolist()
-        said, moving = scores[validation != 0] > 0, validation[validation != 0, None] > 0
-        checks = zip((said & moving).sum(0), (said & ~moving).sum(0), (~said & moving).sum(0), strict=True)
+            backend, epochs = f"{'+'.join(sorted(fit.libraries))}-{device.type}", fit.epochs.tolist()
+        marked, moving = scores[validation != 0] > 0, validation[validation != 0, None] > 0
+        checks = zip((marked & moving).sum(0), (marked & ~moving).sum(0), (~marked & moving).sum(0), strict=True)
         quality = [Counts(*counts).metrics()["f_measure"] for counts in checks]
         runs = [
-            {"split": split.name, "learner": solve.learner, "backend": f"{backend}-{device.type}"}
+            {"split": split.name, "learner": solve.learner, "backend": backend}
             | {"sampling": sampler.config.sampling, "density": solve.density, "repetition": solve.repetition}
             | {"labels": np.count_nonzero(train[:, at]), "epochs": epochs[at], "validation_f": quality[at]}
             for at, solve in enumerate(solves)
@@ -84,7 +83,7 @@ class TrialJob:
         """Store a row per solve and test video, and the test nodes' scores of the best solve."""
         solved, split = self.learners.solve(trial.solves), trial.solves[0].split
         spans, runs = self.learners.sampler.spans, solved.runs
-        best, rows = max(range(len(runs)), key=lambda at: merit(runs[at])), []
+        best, rows = max(range(len(runs)), key=lambda at: selection_key(runs[at])), []
         for video in split.test:
             pixels = self.regions[video].counts(solved.scores[spans[video]] > 0)
             for at, (run, counts) in enumerate(zip(runs, map(Counts._make, pixels.tolist()), strict=True)):

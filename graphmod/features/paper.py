@@ -10,8 +10,18 @@ from graphmod.features.lucas_kanade import lucas_kanade
 from graphmod.instances import Instance
 
 WIDTH = 853
-_FLOW, _TEXTURE, _INTENSITY = 0, 109, 345
-_FLOW_BINS, _MAX_FLOW, _PATTERNS, _LEVELS = 49, 30.0, 59, 127
+_FLOW_BINS = 49
+"""Bins of the orientation histogram and of the magnitude histogram. These sizes are all the authors'."""
+_MAX_FLOW = 30.0
+"""The magnitude histogram's upper edge, in pixels a frame."""
+_PATTERNS = 59
+"""Uniform local binary patterns of 8 neighbours, and one bin for the rest."""
+_GREY_BINS = 127
+"""Bins of two grey levels each."""
+_TEXTURE = 11 + 2 * _FLOW_BINS
+"""The first texture column. Before it stand 11 statistics of the flow and its two histograms."""
+_INTENSITY = _TEXTURE + 4 * _PATTERNS
+"""The first intensity column."""
 OCTAGON = (np.abs(np.arange(-3, 4))[:, None] + np.abs(np.arange(-3, 4)) <= 4).astype(np.uint8)
 """MATLAB's `strel('disk', 4)`."""
 
@@ -34,11 +44,11 @@ def paper_features(
     images = current, previous, background, cv2.absdiff(current, background)
     for row, instance in zip(features, instances, strict=True):
         core = cv2.erode(instance.mask.view(np.uint8), OCTAGON, borderType=cv2.BORDER_CONSTANT, borderValue=0)
-        _flow_columns(lucas_kanade(current, previous, instance.box), core, row[_FLOW:_TEXTURE])
+        _flow_columns(lucas_kanade(current, previous, instance.box), core, row[:_TEXTURE])
         for number, image in enumerate(images):
             crop = np.array(image[instance.window])
             _texture_columns(crop, _BINS, row[_TEXTURE + number * _PATTERNS :][:_PATTERNS])
-            _intensity_columns(crop, instance.mask, row[_INTENSITY + number * _LEVELS :][:_LEVELS])
+            _intensity_columns(crop, instance.mask, row[_INTENSITY + number * _GREY_BINS :][:_GREY_BINS])
     return features
 
 
@@ -115,4 +125,4 @@ def _intensity_columns(crop: np.ndarray, mask: np.ndarray, out: np.ndarray) -> N
         counts[at & 1, values[at]] += inside[at]
     area = counts.sum()
     for level in range(255):
-        out[min(level >> 1, _LEVELS - 1)] += (counts[0, level] + counts[1, level]) / area
+        out[min(level >> 1, _GREY_BINS - 1)] += (counts[0, level] + counts[1, level]) / area

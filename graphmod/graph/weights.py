@@ -7,6 +7,7 @@ import scipy.sparse as sp
 def gaussian_graph(indices: np.ndarray, distances: np.ndarray, sigma: float | None = None) -> sp.csr_array:
     """Join each node to its neighbours with weight exp(-d^2 / sigma^2), in both directions.
 
+    `indices` and `distances` are (nodes, k). The result is (nodes, nodes), symmetric, with an empty diagonal.
     By default, as in the authors' code, sigma is the mean of the nodes x (k + 1) distances that include each
     node's zero distance to itself. If all are zero, every weight is 1.
     """

@@ -1,111 +1,124 @@
-"""Conjugate gradients with a Jacobi preconditioner: all trials at once, each with its own step sizes."""
+"""Conjugate gradients with a Jacobi preconditioner: the iterative solver of every Laplacian system in graphmod.
+
+Many right-hand sides are solved at once, a column each, with their own step sizes. Arrays are numpy's on a CPU and
+torch's on a GPU. This module never imports torch, so `detect` can use it.
+"""
 
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
-import torch
 from numba import njit
+from numpy import ndarray
 
-from graphmod.learn.propagation import Operator
-from graphmod.learn.sparse import over_rows
+from graphmod.threads import in_row_blocks
+
+Array = Any
+"""A numpy array or a torch tensor."""
+Operator = Callable[[Array], Array]
+"""Maps a dense (columns of a matrix, anything) array to the matrix's product with it."""
 
 
-def minimise(
-    apply: Operator, diagonal: torch.Tensor, labels: torch.Tensor, tolerance: float, max_iterations: int
-) -> torch.Tensor | None:
-    """Per column, the z that minimises z' Q z and equals the non-zero labels. None if it does not converge."""
-    free, scores = labels == 0, labels.clone()
-    inverse = 1 / torch.where(diagonal > 0, diagonal, 1)
-    residual, direction = apply(labels).mul_(free).neg_(), torch.zeros_like(labels)
-    curve, advance, turn = _FUSED if labels.is_cpu else _PLAIN
-    energy = advance(scores, residual, direction, direction, inverse, torch.zeros_like(labels[0]))
-    goal, ratio = energy * tolerance**2, torch.zeros_like(energy)
-    for _ in range(max_iterations):
-        if not (active := energy > goal).any():
+def conjugate_gradients(
+    product: Operator, diagonal: Array, start: Array, free: Array, tolerance: float, iterations: int, source: Array = 0
+) -> Array | None:
+    """Per column, the z that solves Q z = `source` in its `free` rows and equals `start` in the others.
+
+    Args:
+        product: Multiplies by Q, which is symmetric and positive semi-definite.
+        diagonal: (nodes,), Q's diagonal or an estimate of it.
+        start: (nodes, columns), the first guess. It is not changed.
+        free: Booleans of that shape.
+        tolerance: A column stops when its preconditioned residual has shrunk by this factor.
+        iterations: The most that are tried.
+        source: The right-hand side, 0 or of `start`'s shape.
+
+    Returns:
+        z, or None if some column has not converged.
+    """
+    fused = isinstance(start, ndarray) and start.shape[1] > 1
+    curvature, descend, redirect = _FUSED if fused else _PLAIN
+    z, direction, jacobi = 1 * start, _aligned_zeros(start) if fused else 0 * start, 1 / (diagonal + (diagonal == 0))
+    residual, ratio = (source - product(start)) * free, 0 * start[0]
+    error = descend(z, residual, direction, direction, jacobi, ratio)  # A step of length 0 only measures.
+    goal = error * tolerance**2
+    for _ in range(iterations):
+        if not (active := error > goal).any():
             break
-        turn(direction, residual, inverse, ratio)
-        image = apply(direction)
-        step = torch.where(active, energy / curve(image, direction, free), 0)
-        previous, energy = energy, advance(scores, residual, direction, image, inverse, step)
-        ratio = torch.where(active, energy / previous, 0)
-    return scores if (energy <= goal).all() else None
+        redirect(direction, residual, jacobi, ratio)
+        image = product(direction)
+        step = active * error / (curvature(image, direction, free) + ~active)  # Finished columns stand still.
+        previous, error = error, descend(z, residual, direction, image, jacobi, step)
+        ratio = active * error / (previous + ~active)
+    return z if (error <= goal).all() else None
 
 
-def _curve(image: torch.Tensor, direction: torch.Tensor, free: torch.Tensor) -> torch.Tensor:
-    return (image.mul_(free) * direction).sum(0)
+def _curvature(image: Array, direction: Array, free: Array) -> Array:
+    """p' Q p per column, for the direction p and its `image` Q p, which loses its fixed rows."""
+    image *= free
+    return (image * direction).sum(0)
 
 
-def _advance(*state: torch.Tensor) -> torch.Tensor:
-    scores, residual, direction, image, inverse, step = state
-    scores.addcmul_(direction, step)
-    return inverse @ residual.addcmul_(image, step, value=-1).square()
+def _descend(z: Array, residual: Array, direction: Array, image: Array, jacobi: Array, step: Array) -> Array:
+    """Move z by `step` along p and update the residual r. Returns r' M r per column, M being the preconditioner."""
+    z += step * direction
+    residual -= step * image
+    return jacobi @ residual**2
 
 
-def _turn(direction: torch.Tensor, residual: torch.Tensor, inverse: torch.Tensor, ratio: torch.Tensor) -> torch.Tensor:
-    return direction.mul_(ratio).addcmul_(residual, inverse[:, None])
+def _redirect(direction: Array, residual: Array, jacobi: Array, ratio: Array) -> None:
+    """The next direction: p = M r + ratio p."""
+    direction[:] = ratio * direction + jacobi[:, None] * residual
 
 
-# On a CPU memory is the limit, so the same three steps each make one pass over it.
-
-
-@njit(cache=True, nogil=True)
-def _curve_rows(
-    rows: tuple[int, int], sums: np.ndarray, image: np.ndarray, direction: np.ndarray, free: np.ndarray
-) -> None:
-    for row in range(np.uint64(rows[0]), np.uint64(rows[1])):
-        for lane in range(len(sums)):
-            image[row, lane] *= free[row, lane]
-            sums[lane] += image[row, lane] * direction[row, lane]
+# With many columns on a CPU, memory is the limit. So each step has a twin that makes one pass over a block of rows,
+# and adds its column sums to `sums`.
 
 
 @njit(cache=True, nogil=True)
-def _advance_rows(
-    rows: tuple[int, int],
-    sums: np.ndarray,
-    scores: np.ndarray,
-    residual: np.ndarray,
-    direction: np.ndarray,
-    image: np.ndarray,
-    inverse: np.ndarray,
-    step: np.ndarray,
-) -> None:
-    for row in range(np.uint64(rows[0]), np.uint64(rows[1])):
-        weight = inverse[row]
-        for lane in range(len(sums)):
-            scores[row, lane] += step[lane] * direction[row, lane]
-        for lane in range(len(sums)):
-            left = residual[row, lane] - step[lane] * image[row, lane]
-            residual[row, lane] = left
-            sums[lane] += weight * left * left
+def _curvature_rows(sums: ndarray, image: ndarray, direction: ndarray, free: ndarray) -> None:
+    for row in range(len(image)):
+        for column in range(len(sums)):
+            image[row, column] *= free[row, column]
+            sums[column] += image[row, column] * direction[row, column]
 
 
 @njit(cache=True, nogil=True)
-def _turn_rows(
-    rows: tuple[int, int],
-    sums: np.ndarray,
-    direction: np.ndarray,
-    residual: np.ndarray,
-    inverse: np.ndarray,
-    ratio: np.ndarray,
+def _descend_rows(
+    sums: ndarray, z: ndarray, residual: ndarray, direction: ndarray, image: ndarray, jacobi: ndarray, step: ndarray
 ) -> None:
-    for row in range(np.uint64(rows[0]), np.uint64(rows[1])):
-        weight = inverse[row]
-        for lane in range(len(sums)):
-            direction[row, lane] = ratio[lane] * direction[row, lane] + weight * residual[row, lane]
+    for row, weight in enumerate(jacobi):
+        for column in range(len(sums)):
+            z[row, column] += step[column] * direction[row, column]
+        for column in range(len(sums)):
+            remaining = residual[row, column] - step[column] * image[row, column]
+            residual[row, column] = remaining
+            sums[column] += weight * remaining * remaining
 
 
-def _on_tensors(kernel: Callable[..., None]) -> Callable[..., torch.Tensor]:
-    def run(*tensors: torch.Tensor) -> torch.Tensor:
-        arrays = [tensor.numpy() for tensor in tensors]
-
-        def part(rows: tuple[int, int]) -> np.ndarray:
-            kernel(rows, sums := np.zeros_like(arrays[0][0]), *arrays)
-            return sums
-
-        return torch.from_numpy(np.sum(over_rows(part, len(arrays[0])), 0))
-
-    return run
+@njit(cache=True, nogil=True)
+def _redirect_rows(sums: ndarray, direction: ndarray, residual: ndarray, jacobi: ndarray, ratio: ndarray) -> None:
+    for row, weight in enumerate(jacobi):
+        for column in range(len(sums)):
+            direction[row, column] = ratio[column] * direction[row, column] + weight * residual[row, column]
 
 
-_PLAIN: tuple[Callable[..., torch.Tensor], ...] = _curve, _advance, _turn
-_FUSED = tuple(map(_on_tensors, (_curve_rows, _advance_rows, _turn_rows)))
+def _aligned_zeros(like: ndarray) -> ndarray:
+    """Zeros that start on a 64-byte cache line. The product gathers their rows, and is a sixth slower otherwise."""
+    memory = np.zeros(like.nbytes + 64, np.uint8)
+    return memory[-memory.ctypes.data % 64 :][: like.nbytes].view(like.dtype).reshape(like.shape)
+
+
+def _in_blocks(kernel: Callable[..., None], per_node: int, *arrays: ndarray) -> ndarray:
+    """Run a kernel on all cores, and total its sums. The first `per_node` arrays have a row for each node."""
+
+    def block(rows: slice) -> ndarray:
+        kernel(sums := np.zeros_like(arrays[0][0]), *(array[rows] for array in arrays[:per_node]), *arrays[per_node:])
+        return sums
+
+    return np.sum(in_row_blocks(block, len(arrays[0])), 0)
+
+
+_PLAIN: tuple[Callable[..., Array], ...] = _curvature, _descend, _redirect
+_FUSED = tuple(partial(_in_blocks, *step) for step in ((_curvature_rows, 3), (_descend_rows, 5), (_redirect_rows, 3)))

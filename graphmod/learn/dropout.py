@@ -1,4 +1,4 @@
-"""Dropout for a batch of trials, each with a generator of its own."""
+"""Dropout for a batch of trials, each with a random generator of its own."""
 
 import math
 from collections.abc import Sequence
@@ -7,31 +7,34 @@ from functools import lru_cache
 import numpy as np
 import torch
 
-Noise = Sequence[np.random.Generator]
+Generators = Sequence[np.random.Generator]
 """A generator per trial, or none for no dropout."""
-_STOCK, _STRETCH = 1 << 18, 1 << 15
+_POOL = 1 << 18
+"""Places in the pool at which a window may start. The pool stays in cache, and two trials seldom draw the same."""
+_WINDOW = 1 << 15
+"""Values copied from the pool for each random number: one block's hidden layer, at the default width."""
 
 
 @lru_cache(4)
-def _stock(rate: float, device: torch.device, dtype: torch.dtype) -> torch.Tensor:
-    draws = np.random.default_rng(0).permutation(_STOCK + _STRETCH)
+def _pool(rate: float, device: torch.device, dtype: torch.dtype) -> torch.Tensor:
+    """Shuffled ones and zeros, a share `rate` of them zeros."""
+    draws = np.random.default_rng(0).permutation(_POOL + _WINDOW)
     return torch.from_numpy(draws >= rate * len(draws)).to(device, dtype)
 
 
-def survivors(shape: Sequence[int], rate: float, noise: Noise, like: torch.Tensor) -> torch.Tensor:
-    """Ones and zeros of shape (trials, *shape).
+def keep_mask(shape: Sequence[int], rate: float, rngs: Generators, like: torch.Tensor) -> torch.Tensor:
+    """(trials, *shape), of the type and device of `like`: 0 with probability `rate`, and otherwise 1.
 
-    Drawing every one would take a third as long as the layer itself. So each trial's generator picks stretches
-    from a fixed stock of random ones and zeros.
+    Drawing every value would take a third as long as the layer itself. So each trial's generator picks windows
+    from a fixed pool of random ones and zeros.
     """
     count = math.prod(shape)
-    pieces = max(1, -(-count // _STRETCH))
-    starts = np.concatenate([rng.bit_generator.random_raw(pieces) for rng in noise]) % _STOCK
-    stretches = _stock(rate, like.device, like.dtype).unfold(0, min(count, _STRETCH), 1)
-    chosen = stretches.index_select(0, torch.from_numpy(starts.astype(np.int64)).to(like.device))
-    return chosen.view(len(noise), -1)[:, :count].view(len(noise), *shape)
+    starts = np.concatenate([rng.bit_generator.random_raw(max(1, math.ceil(count / _WINDOW))) for rng in rngs]) % _POOL
+    windows = _pool(rate, like.device, like.dtype).unfold(0, min(count, _WINDOW), 1)
+    chosen = windows.index_select(0, torch.from_numpy(starts.astype(np.int64)).to(like.device))
+    return chosen.view(len(rngs), -1)[:, :count].view(len(rngs), *shape)
 
 
-def dropped(values: torch.Tensor, rate: float, noise: Noise) -> torch.Tensor:
-    """`values`, of shape (trials or 1, ...), after each trial's dropout."""
-    return survivors(values.shape[1:], rate, noise, values).div_(1 - rate) * values if rate and noise else values
+def dropout(values: torch.Tensor, rate: float, rngs: Generators) -> torch.Tensor:
+    """`values`, of shape (trials or 1, ...), after each trial's dropout, scaled to keep their mean."""
+    return keep_mask(values.shape[1:], rate, rngs, values).div_(1 - rate) * values if rate and rngs else values

@@ -2,7 +2,7 @@
 
 With A' = D^-1/2 (A + I) D^-1/2, a layer maps H to relu(A' H W), and the last to softmax(A' H W). A' X never changes,
 so it is computed once and the first layers of all trials are one matrix product. Training touches only the nodes
-that a labelled node can see. Each trial has its own weights, dropout, Adam state and early stopping.
+that a labelled node depends on. Each trial has its own weights, dropout, Adam state and early stopping.
 """
 
 from collections.abc import Sequence
@@ -19,9 +19,14 @@ from graphmod.device import fast_dtype
 from graphmod.errors import GraphmodError
 from graphmod.learn.layers import Layers, Weights
 from graphmod.learn.propagation import operator, shared_tensor
-from graphmod.learn.reach import Reach
+from graphmod.learn.receptive_field import BLOCK_ROWS, ReceptiveField
 from graphmod.store.spilled import HELD_BYTES
 from graphmod.threads import slices
+
+_BETA_1 = 0.9
+"""Adam's decay of the gradient's mean. This and the next are the defaults of Kingma and Ba."""
+_BETA_2 = 0.999
+"""Adam's decay of the gradient's square."""
 
 
 @dataclass(frozen=True)
@@ -30,10 +35,12 @@ class Fit:
     """Each trial's weights at its lowest validation loss."""
     epochs: np.ndarray
     """How many epochs each trial ran."""
+    libraries: set[str]
+    """Those that multiplied by the graph."""
 
 
 def normalized_adjacency(weights: sp.csr_array) -> sp.csr_array:
-    """A' of the module's formula."""
+    """A' = D^-1/2 (A + I) D^-1/2 in float32, where A is `weights` and D holds the row sums of A + I."""
     looped = sp.csr_array(weights + sp.eye_array(weights.shape[0], dtype=np.float32), dtype=np.float32)
     scale = 1 / np.sqrt(looped.sum(1))
     looped.data *= np.repeat(scale, np.diff(looped.indptr)) * scale[looped.indices]
@@ -41,6 +48,7 @@ def normalized_adjacency(weights: sp.csr_array) -> sp.csr_array:
 
 
 def normalized_features(features: np.ndarray, how: str) -> np.ndarray:
+    """(nodes, features) under the setting `gcn.normalize`."""
     if how == "rows":
         return features / np.maximum(np.abs(features).sum(1, keepdims=True), 1e-12)
     if how == "columns":
@@ -58,13 +66,14 @@ class Gcn:
             source = shared_tensor(self.inputs)
             halved = self.inputs.nbytes > HELD_BYTES and max(self.inputs.max(), -self.inputs.min()) < 1e4
             self.inputs = np.empty(features.shape, np.float16 if halved else np.float32)  # Millions of nodes must fit.
-            for rows in slices(len(features), 2048):
-                shared_tensor(self.inputs)[rows] = operator(self.adjacency[rows], source.device)(source)
+            for rows in slices(len(features), BLOCK_ROWS):
+                shared_tensor(self.inputs)[rows] = operator(self.adjacency[rows], "cpu", "numba")(source)
 
     def fit(self, train: np.ndarray, validation: np.ndarray, seeds: Sequence[int], device: torch.device) -> Fit:
         """Train a trial per column of `train` (nodes, trials), all stopped by `validation` (nodes,).
 
-        Both hold 1 (moving), -1 (static) or 0 (not used).
+        Both hold 1 (moving), -1 (static) or 0 (not used). Each trial minimises its training nodes' cross-entropy
+        (GraphMOD-Net's Equation 3) by Adam, and leaves the batch once its validation loss has stopped falling.
         """
         config, rngs = self.config, [np.random.default_rng(seed) for seed in seeds]
         sizes = [self.inputs.shape[1], *[config.width] * (config.layers - 1), 2]
@@ -72,33 +81,37 @@ class Gcn:
         best, moments = [w.clone() for w in weights], [(torch.zeros_like(w), torch.zeros_like(w)) for w in weights]
         lowest, (waited, epochs) = np.full(len(seeds), np.inf), np.zeros((2, len(seeds)), int)
         order = np.argsort(np.count_nonzero(train, axis=0), kind="stable")
-        taught, watched = [np.flatnonzero(train[:, trial]) for trial in order], np.flatnonzero(validation)
-        labels = [shared_tensor(train[nodes, trial]).to(device) for nodes, trial in zip(taught, order, strict=True)]
-        layers, checked = self._layers(taught, watched, device), shared_tensor(validation[watched, None]).to(device)
-        ranks = np.arange(len(seeds))
-        for epoch in range(1, config.epochs + 2):
+        training, evaluated = [np.flatnonzero(train[:, trial]) for trial in order], np.flatnonzero(validation)
+        labels = [shared_tensor(train[nodes, trial]).to(device) for nodes, trial in zip(training, order, strict=True)]
+        layers, targets = (
+            self._layers(training, evaluated, device),
+            shared_tensor(validation[evaluated, None]).to(device),
+        )
+        ranks = np.arange(len(seeds))  # The places in `order` of the trials that still run.
+        for epoch in range(1, config.epochs + 2):  # The last pass only validates.
             active = order[ranks]
-            leaves = [layer[active].requires_grad_() for layer in weights]
-            clean, noisy = layers.logits(leaves, ranks, [rngs[trial] for trial in active if epoch <= config.epochs])
-            losses = _loss(clean, checked).cpu().numpy()
+            current = [layer[active].requires_grad_() for layer in weights]
+            clean, noisy = layers.logits(current, ranks, [rngs[trial] for trial in active if epoch <= config.epochs])
+            losses = _loss(clean, targets).cpu().numpy()
             if not np.isfinite(losses).all():
                 raise GraphmodError(f"the GCN diverged: lower gcn.learning_rate (now {config.learning_rate})")
             better = losses < lowest[active]
             for kept, layer in zip(best, weights, strict=True):
                 kept[active[better]] = layer[active[better]]
             lowest[active[better]], waited[active] = losses[better], np.where(better, 0, waited[active] + 1)
-            going = waited[active] < config.patience
-            if epoch > config.epochs or not going.any():
+            running = waited[active] < config.patience
+            if epoch > config.epochs or not running.any():
                 break
-            gradients = torch.autograd.grad(list(map(_loss, noisy, (labels[rank] for rank in ranks))), leaves)
-            gradients[0].add_(leaves[0].detach(), alpha=config.weight_decay)
+            gradients = torch.autograd.grad(list(map(_loss, noisy, (labels[rank] for rank in ranks))), current)
+            gradients[0].add_(current[0].detach(), alpha=config.weight_decay)
             for layer, gradient, (mean, square) in zip(weights, gradients, moments, strict=True):
-                mean[active] = mean[active].lerp(gradient, 0.1)
-                square[active] = square[active].lerp(gradient * gradient, 0.001)
-                spread = (square[active] / (1 - 0.999**epoch)).sqrt_().add_(1e-8)
-                layer[active] -= config.learning_rate / (1 - 0.9**epoch) * mean[active] / spread
-            ranks, epochs[active[going]] = ranks[going], epoch
-        return Fit(best, epochs)
+                mean[active] = mean[active].lerp(gradient, 1 - _BETA_1)
+                square[active] = square[active].lerp(gradient * gradient, 1 - _BETA_2)
+                deviation = (square[active] / (1 - _BETA_2**epoch)).sqrt_().add_(1e-8)
+                layer[active] -= config.learning_rate / (1 - _BETA_1**epoch) * mean[active] / deviation
+            ranks, epochs[active[running]] = ranks[running], epoch
+        libraries = {step.library for step in (layers.field.evaluation, *layers.field.hidden)}
+        return Fit(best, epochs, libraries if config.input_dropout else libraries | {"numba"})  # numba made A' X.
 
     def predict(self, weights: Weights, device: torch.device, nodes: np.ndarray | None = None) -> np.ndarray:
         """P(moving) - P(static) of shape (nodes, trials), for `nodes` or for all."""
@@ -106,14 +119,14 @@ class Gcn:
         with torch.no_grad():
             return torch.tanh(layers.logits(weights, np.arange(len(weights[0])), ())[0] / 2).cpu().numpy()
 
-    def _layers(self, taught: Sequence[np.ndarray], watched: np.ndarray, device: torch.device) -> Layers:
-        config = self.config
-        hops = config.layers - (not config.input_dropout)
-        reach = Reach(self.adjacency, hops, taught, watched, device, config.backend)
-        return Layers(self.inputs, reach, config, device, fast_dtype(device) if taught else torch.float32)
+    def _layers(self, training: Sequence[np.ndarray], evaluated: np.ndarray, device: torch.device) -> Layers:
+        hops = self.config.layers - (not self.config.input_dropout)  # The first is already in `inputs`.
+        field = ReceptiveField(self.adjacency, hops, training, evaluated, device, self.config.backend)
+        return Layers(self.inputs, field, self.config, device, fast_dtype(device) if training else torch.float32)
 
 
 def _glorot(rngs: Sequence[np.random.Generator], inputs: int, outputs: int) -> torch.Tensor:
+    """(trials, inputs, outputs), from Glorot and Bengio's uniform distribution."""
     limit = (6 / (inputs + outputs)) ** 0.5
     return torch.from_numpy(np.stack([rng.uniform(-limit, limit, (inputs, outputs)) for rng in rngs])).float()
 

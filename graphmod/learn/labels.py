@@ -9,21 +9,21 @@ from graphmod.instances import Instance
 from graphmod.video.truth import MOVING, OUTSIDE, UNKNOWN
 
 
-def label_instances(instances: Sequence[Instance], levels: np.ndarray | None) -> np.ndarray:
-    """int8 labels: 1 moving, -1 static, 0 where the truth says nothing about the node.
+def label_instances(instances: Sequence[Instance], truth: np.ndarray | None) -> np.ndarray:
+    """(instances,) int8 labels from a frame's uint8 `truth`: 1 moving, -1 static, 0 where it says nothing.
 
     With mu the node's best IoU with one moving component and xi its share on moving pixels, a node is moving if
     mu > .25, or mu > .05 and xi > .45, or mu > .02 and xi > .9. Pixels outside the ROI are not part of a node.
     """
     labels = np.zeros(len(instances), np.int8)
-    if levels is None or not instances:
+    if truth is None or not instances:
         return labels
-    count, objects = cv2.connectedComponents((levels == MOVING).view(np.uint8), connectivity=8)
-    areas = np.bincount(objects[levels == MOVING], minlength=count)[1:]
+    count, objects = cv2.connectedComponents((truth == MOVING).view(np.uint8), connectivity=8)
+    areas = np.bincount(objects[truth == MOVING], minlength=count)[1:]
     for at, instance in enumerate(instances):
-        seen = levels[instance.window]
-        inside = instance.mask & (seen != OUTSIDE)
-        if (inside & (seen != UNKNOWN)).any():
+        window = truth[instance.window]
+        inside = instance.mask & (window != OUTSIDE)
+        if (inside & (window != UNKNOWN)).any():
             shared = np.bincount(objects[instance.window][inside], minlength=count)[1:]
             area = np.count_nonzero(inside)
             mu, xi = (shared / (area + areas - shared)).max(initial=0), shared.sum() / area

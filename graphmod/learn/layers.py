@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 from graphmod.config import GcnConfig
-from graphmod.learn.dropout import Noise, dropped, survivors
+from graphmod.learn.dropout import Generators, dropout, keep_mask
 from graphmod.learn.propagation import shared_tensor
-from graphmod.learn.reach import Block, Reach
+from graphmod.learn.receptive_field import BLOCK_ROWS, Block, ReceptiveField
 from graphmod.store.spilled import HELD_BYTES
 from graphmod.threads import slices
 
@@ -19,57 +19,65 @@ Weights = list[torch.Tensor]
 
 
 class Layers:
+    """GraphMOD-Net's Equations 1 and 2 over one receptive field.
+
+    `inputs` is (nodes of the graph, features): A' X, or X itself when there is input dropout.
+    """
+
     def __init__(
-        self, inputs: np.ndarray, reach: Reach, config: GcnConfig, device: torch.device, dtype: torch.dtype
+        self, inputs: np.ndarray, field: ReceptiveField, config: GcnConfig, device: torch.device, dtype: torch.dtype
     ) -> None:
-        self.reach, self.config, self.dtype = reach, config, dtype
+        self.field, self.config, self.dtype = field, config, dtype
         self._source, self._device = inputs, device
         self._hidden: dict[int, torch.Tensor] = {}
 
-    def logits(self, weights: Weights, trials: np.ndarray, noise: Noise) -> tuple[torch.Tensor, list[torch.Tensor]]:
-        """The log-odds of moving, for the rising `trials`.
+    def logits(self, weights: Weights, trials: np.ndarray, rngs: Generators) -> tuple[torch.Tensor, list[torch.Tensor]]:
+        """The logits of moving, for `trials`, which are rising indices into the field's trials.
 
-        First (watched nodes, trials) without dropout. Then, given `noise`, each trial's on its taught nodes.
+        Returns:
+            Those of the evaluated nodes without dropout, as (nodes, trials). Then, given `rngs`, a vector for each
+            trial with those of its training nodes under dropout.
         """
-        reach, weights = self.reach, [*weights[:-1], weights[-1][..., 1:] - weights[-1][..., :1]]
+        # A softmax over two classes depends only on their difference, so one output column is enough.
+        field, weights = self.field, [*weights[:-1], weights[-1][..., 1:] - weights[-1][..., :1]]
         if len(weights) == 2 and not self.config.input_dropout:
-            clean, noisy = _TwoLayers.apply(*weights, self, trials, noise)
+            clean, noisy = _TwoLayers.apply(*weights, self, trials, rngs)
         else:
             (first, *rest), rate = weights, self.config.input_dropout
             product = (first.mT.flatten(0, 1).to(self.dtype) @ self.inputs.T).unflatten(0, (len(first), -1))
             with torch.no_grad():
-                clean = self._any_depth(product, rest, ())[:, : reach.watched_width]
-            if rate and noise:
-                product = first.mT.to(self.dtype) @ dropped(self.inputs.T[None], rate, noise)
-            noisy = self._any_depth(product, rest, noise) if noise else clean
-        taught = [reach.taught[trial](own[:, None])[:, 0] for trial, own in zip(trials, noisy, strict=True) if noise]
-        return reach.watched(clean.detach().T), taught
+                clean = self._any_depth(product, rest, ())[:, : field.evaluation_width]
+            if rate and rngs:
+                product = first.mT.to(self.dtype) @ dropout(self.inputs.T[None], rate, rngs)
+            noisy = self._any_depth(product, rest, rngs) if rngs else clean
+        training = [field.training[trial](own[:, None])[:, 0] for trial, own in zip(trials, noisy, strict=True) if rngs]
+        return field.evaluation(clean.detach().T), training
 
-    def _any_depth(self, product: torch.Tensor, rest: Weights, noise: Noise) -> torch.Tensor:
+    def _any_depth(self, product: torch.Tensor, rest: Weights, rngs: Generators) -> torch.Tensor:
         """From the first layer's (trials, width, nodes) to just before the last propagation, as (trials, nodes)."""
         hidden = product.float()
-        steps = [None] * (len(rest) - len(self.reach.earlier)) + list(self.reach.earlier)
+        steps = [None] * (len(rest) - len(self.field.hidden)) + list(self.field.hidden)
         for step, layer in zip(steps, rest, strict=True):
             if step:
                 hidden = step(hidden.flatten(0, 1).T).T.unflatten(0, hidden.shape[:2])
-            hidden = layer.mT @ dropped(hidden.relu(), self.config.dropout, noise)
+            hidden = layer.mT @ dropout(hidden.relu(), self.config.dropout, rngs)
         return hidden[:, 0]
 
     @cached_property
     def inputs(self) -> torch.Tensor:
-        inputs = torch.empty(len(self.reach.nodes), self._source.shape[1], dtype=self.dtype, device=self._device)
-        for rows in slices(len(inputs), 2048):
+        inputs = torch.empty(len(self.field.nodes), self._source.shape[1], dtype=self.dtype, device=self._device)
+        for rows in slices(len(inputs), BLOCK_ROWS):
             inputs[rows] = self._fetch(rows)
         return inputs
 
     def block(self, rows: slice) -> torch.Tensor:
-        """Some of `inputs`. Training keeps them all, unless a copy in every worker would be too large."""
-        size = len(self.reach.nodes) * self._source.shape[1] * self.dtype.itemsize
+        """The inputs of some of the field's nodes, as (rows, features). Training keeps them all, if they fit."""
+        size = len(self.field.nodes) * self._source.shape[1] * self.dtype.itemsize
         fits = size <= HELD_BYTES or self._device.type != "cpu"
-        return self.inputs[rows] if self.reach.taught and fits else self._fetch(rows)
+        return self.inputs[rows] if self.field.training and fits else self._fetch(rows)
 
     def _fetch(self, rows: slice) -> torch.Tensor:
-        return shared_tensor(self._source[self.reach.nodes[rows]]).to(self._device, self.dtype)
+        return shared_tensor(self._source[self.field.nodes[rows]]).to(self._device, self.dtype)
 
     def buffer(self, block: Block, height: int) -> torch.Tensor:
         """Room for a block's hidden layer. Fresh memory every epoch would cost too much; batches only shrink."""
@@ -81,41 +89,52 @@ class Layers:
 
 
 class _TwoLayers(torch.autograd.Function):
-    """relu(A'X W0) w1 without and with dropout, block by block, each for the trials that see it."""
+    """The papers' own depth, fused: relu(A'X W0) w1, without and with dropout, each as (trials, nodes).
+
+    Block by block, the first layers of all trials that need the block are one matrix product, which serves both
+    results. The first `idle` trials do not train on a block.
+    """
 
     @staticmethod
     def forward(
-        context: Any, first: torch.Tensor, second: torch.Tensor, layers: Layers, trials: Sequence[int], noise: Noise
+        context: Any, first: torch.Tensor, second: torch.Tensor, layers: Layers, trials: Sequence[int], rngs: Generators
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        (count, width, _), reach, rate = second.shape, layers.reach, layers.config.dropout
-        stacked, mixer = first.mT.flatten(0, 1).to(layers.dtype), second.mT.to(layers.dtype)
-        clean, noisy = first.new_empty(count, reach.watched_width), first.new_zeros(count, reach.width if noise else 0)
+        (count, width, _), field, rate = second.shape, layers.field, layers.config.dropout
+        stacked, output = first.mT.flatten(0, 1).to(layers.dtype), second.mT.to(layers.dtype)
+        clean, noisy = (
+            first.new_empty(count, field.evaluation_width),
+            first.new_zeros(count, field.width if rngs else 0),
+        )
         kept = []
-        for block in reach.blocks:
-            idle = int(np.searchsorted(trials, block.first)) if noise else count
-            if (skipped := 0 if block.watched else idle) == count:
+        for block in field.blocks:
+            idle = int(np.searchsorted(trials, block.first_trial)) if rngs else count
+            if (skipped := 0 if block.evaluated else idle) == count:
                 continue
-            room = layers.buffer(block, (count - skipped) * width) if reach.taught else None
-            product = torch.mm(stacked[skipped * width :], layers.block(block.rows).T, out=room)
+            buffer = layers.buffer(block, (count - skipped) * width) if field.training else None
+            product = torch.mm(stacked[skipped * width :], layers.block(block.rows).T, out=buffer)
             hidden = product.relu_().unflatten(0, (-1, width))
-            if block.watched:
-                clean[:, block.rows] = (mixer @ hidden)[:, 0]
+            if block.evaluated:
+                clean[:, block.rows] = (output @ hidden)[:, 0]
             if idle < count:
                 hidden = hidden[idle - skipped :]
                 if rate:
-                    hidden.mul_(survivors(hidden.shape[1:], rate, noise[idle:], hidden))
-                noisy[idle:, block.rows] = (mixer[idle:] @ hidden)[:, 0]
+                    hidden.mul_(keep_mask(hidden.shape[1:], rate, rngs[idle:], hidden))
+                noisy[idle:, block.rows] = (output[idle:] @ hidden)[:, 0]
                 kept.append((block.rows, idle, hidden))
         context.state = first, second, layers, kept, 1 / (1 - rate)
         return clean, noisy.div_(1 - rate)
 
     @staticmethod
     def backward(context: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, None, None, None]:
-        """Both gradients follow from one sum: of the inputs for which a hidden unit was on, weighted by the loss's."""
-        first, second, layers, kept, boost = context.state
+        """Both gradients follow from one sum per hidden unit.
+
+        It runs over the nodes at which the unit was active and kept, and adds their inputs times their output's
+        gradient. W0's gradient is that sum times w1, and w1's is its dot product with the unit's column of W0.
+        """
+        first, second, layers, kept, scale = context.state
         total = first.new_zeros(first.mT.shape)
         for rows, idle, hidden in kept:
-            pull = gradients[1][idle:, None, rows].to(hidden.dtype).expand_as(hidden)
-            total[idle:] += torch.ops.aten.threshold_backward(pull, hidden, 0) @ layers.block(rows)
-        total *= boost
+            upstream = gradients[1][idle:, None, rows].to(hidden.dtype).expand_as(hidden)
+            total[idle:] += torch.ops.aten.threshold_backward(upstream, hidden, 0) @ layers.block(rows)
+        total *= scale
         return (total * second).mT, (total * first.mT).sum(2, keepdim=True), None, None, None

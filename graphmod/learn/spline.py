@@ -5,21 +5,21 @@ with L = D - W. The paper solves once per class and takes the larger; by lineari
 with labels +1 and -1. With beta = 1 and epsilon = 0 this is harmonic label propagation.
 """
 
-from functools import cached_property
+from functools import cached_property, partial, reduce
 
 import numpy as np
 import scipy.fft
 import scipy.linalg
 import scipy.sparse as sp
-import torch
 from numpy.typing import ArrayLike
 from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 
 from graphmod.device import pick_device
 from graphmod.errors import GraphmodError
-from graphmod.learn.conjugate import minimise
-from graphmod.learn.propagation import Operator, operator
-from graphmod.learn.sparse import LANES
+from graphmod.learn.conjugate import Array, Operator, conjugate_gradients
+from graphmod.learn.laplacian import shifted_laplacian
+from graphmod.learn.propagation import operator, shared_tensor
+from graphmod.learn.sparse import LANES, multiply
 
 DENSE_NODES = 1000
 """Graphs of at most this many nodes use dense algebra: the closed form, if epsilon > 0."""
@@ -63,14 +63,12 @@ def solve_splines(
         raise ValueError("weights must be finite, non-negative and symmetric")
     if not labels.size:
         return np.zeros(labels.shape)
-    splines = Splines(weights, epsilon, beta)
-    return splines.solve(labels.reshape(len(labels), -1), pick_device(device), tolerance, max_iterations).reshape(
-        labels.shape
-    )
+    splines, columns = Splines(weights, epsilon, beta), labels.reshape(len(labels), -1)
+    return splines.solve(columns, pick_device(device).type, tolerance, max_iterations).reshape(labels.shape)
 
 
 class Splines:
-    """A graph made ready for many solves."""
+    """A graph made ready for many solves. It holds L + epsilon I, with its nodes in `order`."""
 
     def __init__(self, weights: sp.csr_array, epsilon: float, beta: float) -> None:
         self.epsilon, self.beta = epsilon, beta
@@ -83,21 +81,24 @@ class Splines:
         weights.has_sorted_indices = False
         weights = weights.astype(self.dtype, copy=False)
         weights.eliminate_zeros()
-        self.shifted = sp.diags_array(weights.sum(1) + self.dtype(epsilon), format="csr") - weights
+        self.shifted = shifted_laplacian(weights, epsilon)
 
-    def solve(
-        self, labels: np.ndarray, device: torch.device, tolerance: float = 1e-6, max_iterations: int = 10_000
-    ) -> np.ndarray:
-        """Scores for labels of shape (nodes, trials)."""
+    def backend(self, device: str) -> str:
+        """The library that does the work of `solve`, and where."""
+        return "scipy-cpu" if self.dense else "numba-cpu" if device == "cpu" else f"torch-{device}"
+
+    def solve(self, labels: np.ndarray, device: str, tolerance: float = 1e-6, iterations: int = 10_000) -> np.ndarray:
+        """Scores of shape (nodes, trials), for labels of that shape: 1, -1 or 0 for unknown (GraphBGS's Equation 4)."""
         scores, ordered = np.empty(labels.shape[::-1], self.dtype), labels[self.order]
         trials = np.argsort(np.count_nonzero(labels, axis=0), kind="stable")  # Like densities converge together.
         for chosen in np.split(trials, range(BATCH, len(trials), BATCH)):
-            batch = np.zeros((len(labels), len(chosen) + -len(chosen) % LANES * (len(chosen) > 1)), self.dtype)
+            padding = -len(chosen) % LANES if len(chosen) > 1 else 0  # Whole vectors multiply faster.
+            batch = np.zeros((len(labels), len(chosen) + padding), self.dtype)
             batch[:, : len(chosen)] = ordered.take(chosen, 1)
             if self.dense and self.epsilon > 0:
                 solved = np.column_stack([self._closed_form(trial) for trial in batch.T[: len(chosen)]])
             else:
-                solved = self._iterate(torch.from_numpy(batch).to(device), tolerance, max_iterations)
+                solved = self._iterate(batch, "cpu" if self.dense else device, tolerance, iterations)
             scores[chosen] = solved.take(self._places, 0).T[: len(chosen)]
         return scores.T
 
@@ -111,12 +112,13 @@ class Splines:
         scores[free] = -scipy.linalg.cho_solve(factor, self._power[free] @ labels)
         return scores
 
-    def _iterate(self, labels: torch.Tensor, tolerance: float, max_iterations: int) -> np.ndarray:
-        diagonal = torch.from_numpy(self.shifted.diagonal() ** self.beta).to(labels.device)
-        scores = minimise(self._operator(labels.device), diagonal, labels, tolerance, max_iterations)
+    def _iterate(self, labels: np.ndarray, device: str, tolerance: float, iterations: int) -> np.ndarray:
+        arrays = self.shifted.diagonal() ** self.beta, labels, labels == 0
+        diagonal, start, free = arrays if device == "cpu" else (shared_tensor(array).to(device) for array in arrays)
+        scores = conjugate_gradients(self._operator(device), diagonal, start, free, tolerance, iterations)
         if scores is None:
-            raise GraphmodError(f"the spline did not converge in {max_iterations} iterations: {self._advice}")
-        return scores.cpu().numpy()
+            raise GraphmodError(f"the spline did not converge in {iterations} iterations: {self._advice}")
+        return scores if device == "cpu" else scores.cpu().numpy()
 
     @property
     def _advice(self) -> str:
@@ -136,21 +138,14 @@ class Splines:
         power = (vectors * values**self.beta) @ vectors.T
         return power * (self._components[:, None] == self._components)  # Rounding must not join components.
 
-    def _operator(self, device: torch.device) -> Operator:
+    def _operator(self, device: str) -> Operator:
         """The product with Q."""
         if self.dense:
-            return torch.from_numpy(self._power).to(device).matmul
-        once = operator(self.shifted, device)
-        root = self._root(once, device) if self.beta % 1 else None
+            return self._power.dot
+        factors = [_product(self.shifted, device)] * int(self.beta) + ([self._root(device)] if self.beta % 1 else [])
+        return lambda dense: reduce(lambda result, factor: factor(result), factors, dense)
 
-        def apply(dense: torch.Tensor) -> torch.Tensor:
-            for _ in range(int(self.beta)):
-                dense = once(dense)
-            return root(dense) if root else dense
-
-        return apply
-
-    def _root(self, once: Operator, device: torch.device) -> Operator:
+    def _root(self, device: str) -> Operator:
         """The product with the fractional part of the power, as a Chebyshev polynomial over the spectrum.
 
         No polynomial follows x^fraction down to 0, so the null space (each component's mean) is handled exactly and
@@ -158,20 +153,26 @@ class Splines:
         """
         fraction, high = self.beta % 1, 2 * float(self.shifted.diagonal().max()) + 1e-12
         low = max(self.epsilon, 1e-6 * high)
-        terms = int(6 * (high / low) ** 0.5) + 8
+        terms = int(6 * (high / low) ** 0.5) + 8  # The error falls as exp(-2 terms sqrt(low / high)).
         points = np.cos(np.pi * (np.arange(terms) + 0.5) / terms) * (high - low) / 2 + (high + low) / 2
         coefficients = (scipy.fft.dct(points**fraction) / terms).tolist()
-        component = torch.from_numpy(self._components).long().to(device)
-        sizes = torch.bincount(component)[:, None]
+        component, nodes = self._components, np.arange(len(self.order))
+        basis = sp.csr_array((np.bincount(component)[component] ** -0.5, (component, nodes)))  # Of the null space.
+        once, project, expand = (_product(matrix, device) for matrix in (self.shifted, basis, basis.T.tocsr()))
 
-        def root(dense: torch.Tensor) -> torch.Tensor:
-            mean = (dense.new_zeros(len(sizes), dense.shape[1]).index_add_(0, component, dense) / sizes)[component]
+        def root(dense: Array) -> Array:
+            mean = expand(project(dense))
             before, term = None, dense - mean
             total = term * (coefficients[0] / 2) + mean * self.epsilon**fraction
             for coefficient in coefficients[1:]:
-                mapped = once(term).mul_(2 / (high - low)).sub_(term, alpha=(high + low) / (high - low))
-                before, term = term, mapped if before is None else mapped.mul_(2).sub_(before)
-                total.add_(term, alpha=coefficient)
+                mapped = once(term) * (2 / (high - low)) - term * ((high + low) / (high - low))
+                before, term = term, mapped if before is None else 2 * mapped - before
+                total += coefficient * term
             return total
 
         return root
+
+
+def _product(matrix: sp.csr_array, device: str) -> Operator:
+    """The product with `matrix`, of numpy arrays on a CPU and of tensors on a GPU."""
+    return partial(multiply, matrix) if device == "cpu" else operator(matrix, device, "torch")

@@ -51,9 +51,8 @@ class CocoInstances:
         annotations = defaultdict(list)
         for annotation in document["annotations"]:
             if annotation.get("score", 1) >= self._threshold:
-                annotations[annotation["image_id"]].append(
-                    annotation | {"name": names.get(annotation.get("category_id"), "")}
-                )
+                annotation["name"] = names.get(annotation.get("category_id"), "")
+                annotations[annotation["image_id"]].append(annotation)
         own = file.relative_to(self._path if self._path.is_dir() else file.parent).with_suffix("").as_posix()
         for image in document["images"]:
             name = PurePosixPath(image["file_name"].replace("\\", "/"))

@@ -43,7 +43,10 @@ _RESNEST_200 = {
     "MODEL.WEIGHTS": "https://s3.us-west-1.wasabisys.com/resnest/detectron/"
     "mask_cascade_rcnn_ResNeSt_200_FPN_syncBN_all_tricks_3x.pth",
 }
-_LEAST_SIDE, _LEAST_SHARE = 3, 0.0005
+_LEAST_SIDE = 3
+"""The authors drop an instance whose box is narrower than this, in pixels."""
+_LEAST_SHARE = 0.0005
+"""They also drop one that covers no more than this share of the frame."""
 
 
 def _detectron2(module: str) -> Any:

@@ -1,7 +1,7 @@
 """The two pretrained networks of the `sam` segmenter, on batches of uint8 RGB images."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -10,12 +10,19 @@ import torch
 from graphmod.device import fast_dtype
 from graphmod.errors import GraphmodError, import_extra
 
-Detection = tuple[np.ndarray, float, str]
-"""A float box (left, top, right, bottom), its score and its class."""
-DETECTOR, SAM = "facebook/detr-resnet-50", "facebook/sam2.1-hiera-tiny"
+DETECTOR = "facebook/detr-resnet-50"
+SAM = "facebook/sam2.1-hiera-tiny"
 REVISIONS = {DETECTOR: "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b", SAM: "de431c4043854a71d8101e17995dfe596bf101a5"}
 """The commits on Hugging Face that the default models are loaded at, so that an upload there changes no result."""
 _MEAN, _DEVIATION = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.float32)
+"""ImageNet's, per RGB channel, which SAM 2 was trained with."""
+
+
+class Detection(NamedTuple):
+    box: np.ndarray
+    """Floats, in pixels: left, top, right, bottom."""
+    score: float
+    name: str
 
 
 def _load(kind: str, name: str, **options: Any) -> Any:
@@ -61,20 +68,8 @@ class BoxDetector:
         output.logits, output.pred_boxes = output.logits.float().cpu(), output.pred_boxes.float().cpu()
         found = self._processor.post_process_object_detection(output, threshold, [(height, width)] * len(images))
         names = self._model.config.id2label
-        return [
-            list(
-                zip(
-                    one["boxes"].numpy(),
-                    one["scores"].tolist(),
-                    [names[i] for i in one["labels"].tolist()],
-                    strict=True,
-                )
-            )
-            for one in found
-        ]
-
-
-Detector = BoxDetector
+        columns = ((one["boxes"].numpy(), one["scores"].tolist(), one["labels"].tolist()) for one in found)
+        return [list(map(Detection, boxes, scores, map(names.get, labels))) for boxes, scores, labels in columns]
 
 
 class Sam:
@@ -85,16 +80,12 @@ class Sam:
 
     @torch.inference_mode()
     def __call__(self, images: Sequence[np.ndarray], boxes: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
-        """For boxes (images, boxes, 4) in 0..1: log-odds (images, boxes, side / 4, side / 4) and predicted IoUs."""
+        """For boxes (images, boxes, 4) in 0..1: logits (images, boxes, side / 4, side / 4) and predicted IoUs."""
         model, prompts = self._model, self._model.prompt_encoder
         model.backbone_feature_sizes = [[side // stride] * 2 for stride in (4, 8, 16)]
         prompts.input_image_size, prompts.image_embedding_size = side, (side // 16, side // 16)
-        scaled = [
-            cv2.resize(
-                image, (side, side), interpolation=cv2.INTER_AREA if min(image.shape[:2]) > side else cv2.INTER_CUBIC
-            )
-            for image in images
-        ]
+        how = cv2.INTER_AREA if min(images[0].shape[:2]) > side else cv2.INTER_CUBIC
+        scaled = [cv2.resize(image, (side, side), interpolation=how) for image in images]
         pixels = (np.stack(scaled) / np.float32(255) - _MEAN) / _DEVIATION
         output = model(
             pixel_values=torch.from_numpy(pixels).permute(0, 3, 1, 2).to(model.device, model.dtype),

@@ -1,6 +1,6 @@
-"""Instances from a detector's boxes and from motion, cut out by SAM 2 on key frames and carried between them."""
+"""Instances from a detector's boxes and from motion, outlined by SAM 2 on key frames and warped between them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 
 import cv2
@@ -11,18 +11,23 @@ from graphmod.errors import GraphmodError
 from graphmod.instances import REMAINDER, UNNAMED, Instance, components
 from graphmod.motion.clip import Clip
 from graphmod.motion.cues import working_size
-from graphmod.segment.carrying import Flows, blend, doubt
-from graphmod.segment.cutting import Cut, cut, prompts
+from graphmod.segment.key_frames import Segmentation, prompts, segment_key
 from graphmod.segment.motion import blobs
-from graphmod.segment.networks import DETECTOR, SAM, Detection, Detector, Sam
+from graphmod.segment.networks import DETECTOR, SAM, BoxDetector, Detection, Sam
+from graphmod.segment.warping import Flows, blend, disagreement
 
+Key = tuple[int, Segmentation]
+"""A segmented frame's place in its stretch, and its segmentation."""
 _PIXELS = 640 * 480
-"""Frames are cut and carried at no more than this, and the detector sees them at this."""
+"""Frames are segmented and warped at no more than this, and the detector sees them at this."""
 _BATCH = 4
+"""Key frames that the detector sees at once."""
 _TINY = 0.003
-"""Under this share of the frame, a motion blob is often a better outline than SAM's cut of its box."""
-_DOUBT, _CREDIT = 0.2, 6
-"""Two cuts in this much doubt get a fresh one between them. A clip starts with a few, and earns one per key."""
+"""Under this share of the frame, a motion blob is often a better outline than SAM's."""
+_MOST_DISAGREEMENT = 0.2
+"""Where two keys' warps disagree by more, the frame halfway is segmented afresh."""
+_EXTRA_KEYS = 6
+"""A clip may start with this many such frames, and earns one more per key. So SAM runs at most about twice as often."""
 
 
 class SamSegmenter:
@@ -38,24 +43,25 @@ class SamSegmenter:
         """Models by name or folder, frames between keys, SAM's input size and the detector's least score."""
         if not (1 <= interval <= 16 and side >= 128 and side % 64 == 0):
             raise GraphmodError("setting segmenter_options: interval runs from 1 to 16, and side is a multiple of 64")
-        self._detector, self._sam = Detector(detector, pick_device(device), _PIXELS), Sam(sam, pick_device(device))
+        self._detector, self._sam = BoxDetector(detector, pick_device(device), _PIXELS), Sam(sam, pick_device(device))
         self._interval, self._side, self._threshold = interval, side, threshold
 
     def segment(self, clip: Clip) -> Iterator[list[Instance]]:
         size = working_size(clip.size, _PIXELS)
-        self._credit, last, index = _CREDIT, None, clip.indices.start
+        self._extra_keys, last, index = _EXTRA_KEYS, None, clip.indices.start
         for frames, detections in self._stretches(clip.frames.read(clip.timeline, clip.indices, size)):
             logits = [cv2.resize(clip.motion(index + at).logits, size[::-1]) for at in range(len(frames))]
             if last is None:
-                cuts = [self._cut(frames[0], detections, [], logits[0])]
+                segmented = [self._key(frames[0], detections, [], logits[0])]
             else:
                 flows, end = Flows(frames), len(frames) - 1
-                key = self._cut(frames[end], detections, flows.carry(last, 0, end)[end].cut.instances(), logits[end])
-                self._credit += 1
-                cuts = [*self._between(flows, logits, (0, last), (end, key)), key]
-            for one, evidence in zip(cuts, logits[-len(cuts) :], strict=True):
+                known = flows.warp(last, 0, end)[end].segmentation.instances()
+                key = self._key(frames[end], detections, known, logits[end])
+                self._extra_keys += 1
+                segmented = [*self._between(flows, logits, (0, last), (end, key)), key]
+            for one, evidence in zip(segmented, logits[-len(segmented) :], strict=True):
                 yield [instance.rescaled(size, clip.size) for instance in _with_motion(one.instances(), evidence)]
-            last, index = cuts[-1], index + len(frames) - 1
+            last, index = segmented[-1], index + len(frames) - 1
 
     def _stretches(self, frames: Iterator[np.ndarray]) -> Iterator[tuple[list[np.ndarray], list[Detection]]]:
         """The first frame, then the frames from each key to the next, each time with the last one's detections."""
@@ -70,42 +76,35 @@ class SamSegmenter:
             yield from zip(batch, self._detector([stretch[-1] for stretch in batch], self._threshold), strict=True)
             batch = []
 
-    def _cut(
-        self, frame: np.ndarray, found: Sequence[Detection], carried: Sequence[Instance], logits: np.ndarray
-    ) -> Cut:
-        return cut(self._sam, frame, prompts(found, carried, logits), self._side)
+    def _key(
+        self, frame: np.ndarray, found: list[Detection], known: list[Instance], logits: np.ndarray
+    ) -> Segmentation:
+        return segment_key(self._sam, frame, prompts(found, known, logits), self._side)
 
-    def _between(
-        self, flows: Flows, logits: list[np.ndarray], first: tuple[int, Cut], last: tuple[int, Cut]
-    ) -> list[Cut]:
-        """The cuts of the frames strictly between two cut ones."""
+    def _between(self, flows: Flows, logits: list[np.ndarray], first: Key, last: Key) -> list[Segmentation]:
+        """The segmentations of the frames strictly between two keys."""
         (start, opening), (stop, closing) = first, last
         if stop - start < 2:
             return []
-        ahead, behind = flows.carry(opening, start, stop - 1), flows.carry(closing, stop, start + 1)
+        ahead, behind = flows.warp(opening, start, stop - 1), flows.warp(closing, stop, start + 1)
         at, whole = (start + stop) // 2, stop - start == len(logits) - 1
-        if (
-            stop - start > 2
-            and self._credit > (0 if whole else 1)
-            and doubt(ahead[at], behind[at], logits[at]) > _DOUBT
-        ):
-            self._credit -= 1
+        affordable = stop - start > 2 and self._extra_keys > (0 if whole else 1)
+        if affordable and disagreement(ahead[at], behind[at], logits[at]) > _MOST_DISAGREEMENT:
+            self._extra_keys -= 1
             known = blend(ahead[at], behind[at], logits[at]).instances()
-            boxes = [(np.array(one.box, float), one.score, one.category) for one in known if one.category != UNNAMED]
-            middle = at, self._cut(flows.frames[at], boxes, [], logits[at])
-            return [
-                *self._between(flows, logits, first, middle),
-                middle[1],
-                *self._between(flows, logits, middle, last),
-            ]
+            named = (one for one in known if one.category != UNNAMED)
+            boxes = [Detection(np.array(one.box, float), one.score, one.category) for one in named]
+            middle = at, self._key(flows.frames[at], boxes, [], logits[at])
+            before, after = self._between(flows, logits, first, middle), self._between(flows, logits, middle, last)
+            return [*before, middle[1], *after]
         return [blend(ahead[at], behind[at], logits[at]) for at in range(start + 1, stop)]
 
 
 def _with_motion(objects: list[Instance], logits: np.ndarray) -> list[Instance]:
     """The objects, and what motion says otherwise. The graph decides which of them to believe.
 
-    A blob is kept whole unless a cut-out object explains it. Otherwise what sticks out is kept (a missed limb, or only
-    a shadow), and so is the moving core of an object that is mostly still (a boat cut out with its wake).
+    A blob is kept whole unless an outlined object explains it. Otherwise what sticks out is kept (a missed limb, or
+    a shadow), and so is the moving core of an object that is mostly still (a boat outlined with its wake).
     """
     explained, found = np.zeros(logits.shape, bool), list(objects)
     for one in objects:

@@ -11,6 +11,7 @@ _COMPARED = 2048
 
 
 def k_means(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """(count, columns) centres, by five steps of Lloyd's algorithm on about 24 points each. Cells need no better."""
     sample = points[rng.permutation(len(points))[: 24 * count + 2000]]
     centres = sample[:count].copy()
     for _ in range(5):
@@ -22,7 +23,7 @@ def k_means(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndar
 
 
 def nearest_centres(points: np.ndarray, centres: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each point's `count` nearest centres, and how far they are."""
+    """Each point's `count` nearest centres and their distances, both (points, count)."""
     if len(centres) <= _COMPARED or len(points) <= _COMPARED:
         parts = [(np.arange(rows.start, rows.stop), np.arange(len(centres))) for rows in slices(len(points), 4096)]
     else:  # Only the centres around a point's region are compared with it.
@@ -30,16 +31,16 @@ def nearest_centres(points: np.ndarray, centres: np.ndarray, count: int) -> tupl
         inside = members(nearest_centres(points, regions, 1)[0], len(regions))
         around = [some for rows in slices(len(regions), _COMPARED) for some in _around(regions[rows], centres)]
         parts = [(rows, chosen) for rows, chosen in zip(inside, around, strict=True) if len(rows)]
-    near, apart = np.empty((len(points), count), np.int32), np.empty((len(points), count), np.float32)
+    near, distances = np.empty((len(points), count), np.int32), np.empty((len(points), count), np.float32)
 
     def search(part: tuple[np.ndarray, np.ndarray]) -> None:
         rows, chosen = part
         both = np.concatenate([centres[chosen], points[rows]])
-        found, apart[rows] = nearest(both, np.arange(len(chosen), len(both)), np.arange(len(chosen)), count)
+        found, distances[rows] = nearest(both, np.arange(len(chosen), len(both)), np.arange(len(chosen)), count)
         near[rows] = chosen[found]
 
     in_threads(search, parts)
-    return near, apart
+    return near, distances
 
 
 def _around(regions: np.ndarray, centres: np.ndarray) -> np.ndarray:

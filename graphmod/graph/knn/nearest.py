@@ -7,20 +7,23 @@ from numba import njit
 
 from graphmod.threads import slices
 
-_PAIRS, _COLUMNS = 1 << 19, 16384
-"""Most pairs and candidates in one product."""
+Array = np.ndarray
+_PAIRS = 1 << 19
+"""Most pairs in one product, whose 2 MB of results then stay in cache while they are shortlisted."""
+_CANDIDATES = 16384
+"""Most candidates in one product, which bounds the copy that is made of them."""
 
 
 @dataclass(frozen=True)
 class Sketch:
     """Fewer columns than the points have, to shortlist by."""
 
-    points: np.ndarray
+    points: Array
     shortlist: int
     """How many candidates of each query are measured in full."""
 
 
-def product(left: np.ndarray, right: np.ndarray, device: str) -> np.ndarray:
+def product(left: Array, right: Array, device: str) -> Array:
     """`left @ right.T`. On a CPU numpy's BLAS is the faster one."""
     if device == "cpu":
         return left @ right.T
@@ -30,30 +33,35 @@ def product(left: np.ndarray, right: np.ndarray, device: str) -> np.ndarray:
 
 
 def nearest(
-    points: np.ndarray,
-    queries: np.ndarray,
-    candidates: np.ndarray,
+    points: Array,
+    queries: Array,
+    candidates: Array,
     k: int,
     device: str = "cpu",
     sketch: Sketch | None = None,
-) -> tuple[np.ndarray, np.ndarray]:
-    """For the rows `queries` of `points`, the k nearest other rows among `candidates`, and their distances."""
-    rough, shortlist = (sketch.points, sketch.shortlist) if sketch else (points, k)
-    centre = rough[queries[:: 1 + len(queries) // 16]].mean(0)  # Small norms keep |b|^2 - 2ab from cancelling.
-    asking = _centred(rough, queries, centre)[0]
+) -> tuple[Array, Array]:
+    """For the rows `queries` of `points`, the k nearest other rows among `candidates`, nearest first.
+
+    Returns:
+        int32 rows and float32 Euclidean distances, both (queries, k). A place that stays empty holds -1 and infinity.
+    """
+    coarse, shortlist = (sketch.points, sketch.shortlist) if sketch else (points, k)
+    centre = coarse[queries[:: 1 + len(queries) // 16]].mean(0)  # Small norms keep |b|^2 - 2ab from cancelling.
+    left = _centred(coarse, queries, centre)[0]
     best, squares = np.full((len(queries), k), -1, np.int32), np.full((len(queries), k), np.inf, points.dtype)
     height = max(128, _PAIRS // len(candidates))
-    for columns in slices(len(candidates), _COLUMNS):
+    for columns in slices(len(candidates), _CANDIDATES):
         chosen = candidates[columns]
-        offered, norms = _centred(rough, chosen, centre)
+        right, norms = _centred(coarse, chosen, centre)
         for rows in slices(len(queries), height):
-            dots = product(asking[rows], offered, device)
+            dots = product(left[rows], right, device)
             _keep_best(points, dots, norms, chosen, queries[rows], shortlist, best[rows], squares[rows])
     return best, np.sqrt(squares).astype(np.float32, copy=False)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _centred(points: np.ndarray, rows: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _centred(points: Array, rows: Array, centre: Array) -> tuple[Array, Array]:
+    """`points[rows] - centre` and its rows' squared norms, in one pass."""
     out, norms = np.empty((len(rows), points.shape[1]), points.dtype), np.empty(len(rows), points.dtype)
     for at, row in enumerate(rows):
         source, target, total = points[row], out[at], points.dtype.type(0)
@@ -66,36 +74,33 @@ def _centred(points: np.ndarray, rows: np.ndarray, centre: np.ndarray) -> tuple[
 
 @njit(cache=True, nogil=True)
 def _keep_best(
-    points: np.ndarray,
-    dots: np.ndarray,
-    norms: np.ndarray,
-    candidates: np.ndarray,
-    queries: np.ndarray,
-    shortlist: int,
-    best: np.ndarray,
-    squares: np.ndarray,
+    points: Array, dots: Array, norms: Array, candidates: Array, queries: Array, size: int, best: Array, squares: Array
 ) -> None:
-    """Merge each query's shortlist into its sorted `best`, whose squared distances are `squares`."""
-    minima = np.empty(min(len(norms), 16 * (1 + max(shortlist // 3, len(norms) // 512))), norms.dtype)
+    """Merge each query's shortlist of about `size` into its sorted `best`, whose squared distances are `squares`.
+
+    `dots` is (queries, candidates), and `norms` holds the candidates' squared norms. Nothing is sorted: candidates
+    are dealt into groups, the groups' minima give a bound that at least `size` meet, and only groups under it are read.
+    """
+    minima = np.empty(min(len(norms), 16 * (1 + max(size // 3, len(norms) // 512))), norms.dtype)
     room = len(norms) + best.shape[1] + 4
-    hit, names, measured = np.empty(room, np.uint32), np.empty(room, best.dtype), np.empty(room, squares.dtype)
+    hit, ids, measured = np.empty(room, np.uint32), np.empty(room, best.dtype), np.empty(room, squares.dtype)
     for row, query in enumerate(queries):
         keys, count = dots[row], 0
         _fold(keys, norms, minima)
-        bound, groups = _bound(minima, shortlist + 1), 0
+        bound, groups = _bound(minima, size + 1), 0
         for group in range(len(minima)):
             hit[groups] = group
             groups += minima[group] <= bound
         for group in hit[:groups]:
             for column in range(np.uint64(group), np.uint64(len(keys)), np.uint64(len(minima))):
-                names[np.uint64(count)] = candidates[column]
+                ids[np.uint64(count)] = candidates[column]
                 count += (keys[column] <= bound) & (candidates[column] != query)
-        measure(points, query, names, count, measured)
-        merge(names, measured, count, best[row], squares[row])
+        measure(points, query, ids, count, measured)
+        merge(ids, measured, count, best[row], squares[row])
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _fold(keys: np.ndarray, norms: np.ndarray, minima: np.ndarray) -> None:
+def _fold(keys: Array, norms: Array, minima: Array) -> None:
     """Turn dot products into keys that order as distances do. Key i counts towards minimum i % len(minima)."""
     for start in range(0, len(keys), len(minima)):
         part, lengths = keys[start : start + len(minima)], norms[start : start + len(minima)]
@@ -105,7 +110,7 @@ def _fold(keys: np.ndarray, norms: np.ndarray, minima: np.ndarray) -> None:
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _bound(values: np.ndarray, wanted: int) -> float:
+def _bound(values: Array, wanted: int) -> float:
     """A number that `wanted` values, or a few more, do not exceed. Counting is far quicker than sorting."""
     low = high = values[0]
     for at in range(len(values)):
@@ -124,12 +129,12 @@ def _bound(values: np.ndarray, wanted: int) -> float:
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def measure(points: np.ndarray, query: int, names: np.ndarray, count: int, squares: np.ndarray) -> None:
+def measure(points: Array, query: int, ids: Array, count: int, squares: Array) -> None:
     """Squared distances from differences, which keep every digit. Four at a time hide the wait for memory."""
     own, zero = points[query], squares.dtype.type(0)
-    names[count : count + 3] = query
+    ids[count : count + 3] = query
     for at in range(0, count, 4):
-        a, b, c, d = points[names[at]], points[names[at + 1]], points[names[at + 2]], points[names[at + 3]]
+        a, b, c, d = points[ids[at]], points[ids[at + 1]], points[ids[at + 2]], points[ids[at + 3]]
         to_a, to_b, to_c, to_d = zero, zero, zero, zero
         for column in range(len(own)):
             to_a += (own[column] - a[column]) ** 2
@@ -140,16 +145,16 @@ def measure(points: np.ndarray, query: int, names: np.ndarray, count: int, squar
 
 
 @njit(cache=True, nogil=True)
-def merge(names: np.ndarray, measured: np.ndarray, count: int, best: np.ndarray, squares: np.ndarray) -> None:
+def merge(ids: Array, measured: Array, count: int, best: Array, squares: Array) -> None:
     """Sort `count` new entries into `best`, each to the place that counting gives it. Needs room for both."""
     for at in range(len(best)):
         if best[at] >= 0:
-            names[count], measured[count], best[at] = best[at], squares[at], -1
+            ids[count], measured[count], best[at] = best[at], squares[at], -1
             count += 1
     if count > 2 * len(best):
         bound, total, count = _bound(measured[:count], len(best)), count, 0
         for at in range(total):
-            names[count], measured[count] = names[at], measured[at]
+            ids[count], measured[count] = ids[at], measured[at]
             count += (measured[at] < bound) | ((measured[at] == bound) & (count < 2 * len(best)))
     for at in range(count):
         place = np.int32(0)
@@ -158,4 +163,4 @@ def merge(names: np.ndarray, measured: np.ndarray, count: int, best: np.ndarray,
         while place < len(best) and best[place] >= 0:  # A tie has taken it.
             place += 1
         if place < len(best):
-            best[place], squares[place] = names[at], measured[at]
+            best[place], squares[place] = ids[at], measured[at]

@@ -60,12 +60,12 @@ def nearest_neighbors(
         every = np.arange(len(rows))
         found, distances = nearest(given[rows].astype(np.float64), every, every, wanted, device)
     elif engine == "pynndescent":
-        found, distances = _descend(points[rows], wanted, seed)
+        found, distances = _by_pynndescent(points[rows], wanted, seed)
     else:
         found, distances = _by_cells(points, rows, wanted, seed, device, runner)
         found, distances = groups.astype(np.int32)[found[rows]], distances[rows]
     members, starts = np.argsort(groups, kind="stable"), np.r_[0, np.cumsum(np.bincount(groups))]
-    return _hand_out(found, distances, members, starts, k)
+    return _expand_groups(found, distances, members, starts, k)
 
 
 def _distinct(points: Matrix) -> tuple[np.ndarray, np.ndarray]:
@@ -87,13 +87,13 @@ def _by_cells(
     with threadpool_limits(1, "blas"):
         plan = Plan.of(table, rows, k, seed, device)
         shards = plan.shards(gather=runner.clustered or isinstance(table, Spilled))
-        for queries, best, apart in runner.map(SearchShard(k, device), shards, device != "cpu"):
-            found[queries], distances[queries] = best, apart
+        for queries, best, lengths in runner.map(SearchShard(k, device), shards, device != "cpu"):
+            found[queries], distances[queries] = best, lengths
     refine(plan, found, distances)
     return found, distances
 
 
-def _descend(points: np.ndarray, k: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def _by_pynndescent(points: np.ndarray, k: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     index = import_extra("pynndescent", "pynndescent").NNDescent(points, n_neighbors=k + 1, random_state=seed)
     found, distances = index.neighbor_graph
     order = np.argsort(found == np.arange(len(points))[:, None], axis=1, kind="stable")[:, :k]
@@ -119,11 +119,11 @@ def _hash_rows(bits: np.ndarray) -> tuple[np.ndarray, int]:
 
 
 @njit(cache=True, nogil=True)
-def _hand_out(
+def _expand_groups(
     found: np.ndarray, distances: np.ndarray, members: np.ndarray, starts: np.ndarray, k: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Neighbours of rows from neighbours of groups of equal rows. Equal rows form a ring, so that none is a hub."""
-    indices, apart = np.empty((len(members), k), np.int32), np.zeros((len(members), k), np.float32)
+    indices, lengths = np.empty((len(members), k), np.int32), np.zeros((len(members), k), np.float32)
     for group in range(len(found)):
         size = starts[group + 1] - starts[group]
         for place in range(size):
@@ -134,6 +134,6 @@ def _hand_out(
                 count = starts[other + 1] - starts[other]
                 for at in range(min(count, k - filled)):
                     indices[row, filled] = members[starts[other] + (0 if count == 1 else (row + at) % count)]
-                    apart[row, filled] = distances[group, rank]
+                    lengths[row, filled] = distances[group, rank]
                     filled += 1
-    return indices, apart
+    return indices, lengths

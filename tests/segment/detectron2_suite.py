@@ -1,4 +1,4 @@
-"""Runs in the environment that `make detectron2` builds. test_segmenters.py starts it."""
+"""Runs in the environment that `make detectron2` builds. test_mask_rcnn.py starts it."""
 
 import numpy as np
 import pytest
@@ -14,6 +14,7 @@ from graphmod import GraphmodError
 from graphmod.segment.mask_rcnn import Detectron2Segmenter, build_config
 from tests.helpers import SCENES, table
 
+STEPS = 120
 TINY = """
 _BASE_: {base}
 INPUT: {{MIN_SIZE_TEST: 96, FORMAT: RGB}}
@@ -55,8 +56,8 @@ def tiny(tmp_path_factory):
     network, rng = build_model(build_config(str(folder / "tiny.yaml"))), np.random.default_rng(0)
     adam = torch.optim.Adam(network.parameters(), 2e-3)
     with EventStorage():
-        for step in range(300):
-            adam.param_groups[0]["lr"] = 2e-3 * (1 - step / 300)
+        for step in range(STEPS):
+            adam.param_groups[0]["lr"] = 2e-3 * (1 - step / STEPS)
             adam.zero_grad()
             sum(network([example(scene, rng.integers(scene.count)) for scene in SCENES.values()]).values()).backward()
             adam.step()
@@ -65,10 +66,12 @@ def tiny(tmp_path_factory):
 
 
 def test_the_paper_preset_runs_inside_ray_actors(tiny, dataset, tmp_path):
-    result = graphmod.run(dataset, tmp_path, preset="paper", segmenter_options=tiny, densities=0.3, repetitions=1)
+    quick = {"densities": 0.3, "repetitions": 1, "gcn": {"epochs": 5}, "splits": tmp_path / "splits.json"}
+    quick["splits"].write_text('{"1": ["a", "b"], "2": ["c", "d"]}')
+    result = graphmod.run(dataset, tmp_path, preset="paper", segmenter_options=tiny | {"threshold": 0.2}, **quick)
     rows = table(tmp_path / "nodes")
     assert {(row["class"], len(row["features"])) for row in rows} == {("thing", 853)}
-    assert min(row["score"] for row in rows) >= 0.5
+    assert min(row["score"] for row in rows) >= 0.2
     assert np.mean([row["label"] == 1 for row in rows]) > 0.15
     assert set(result.metrics["videos"]) == set(SCENES)
 

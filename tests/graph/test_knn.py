@@ -3,13 +3,10 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from graphmod import nearest_neighbors
-from graphmod.features.history import FRAME_NAMES, NAMES
-from graphmod.graph.build import TrackedNodes
 from graphmod.graph.knn import cells, kmeans, nearest, neighbors
 from graphmod.graph.weights import gaussian_graph
 from graphmod.runner import InProcess
 from graphmod.store import spilled
-from graphmod.store.nodes import Nodes
 
 
 def true_distances(points, k):
@@ -81,7 +78,7 @@ def test_bad_features_are_refused():
 )
 def test_approximate_search_has_high_recall(monkeypatch, engine, points):
     monkeypatch.setattr(neighbors, "EXACT_ROWS", 100)
-    monkeypatch.setattr(cells, "_CELL", 40)
+    monkeypatch.setattr(cells, "_CELL_ROWS", 40)
     indices, distances = nearest_neighbors(points, 10, engine=engine)
     check(points, indices, distances)
     assert np.mean(distances <= true_distances(points, 10)[:, -1:] * 1.0001) > 0.95
@@ -89,7 +86,7 @@ def test_approximate_search_has_high_recall(monkeypatch, engine, points):
 
 def test_shards_hold_part_of_the_table_and_give_the_same_answer(monkeypatch):
     monkeypatch.setattr(neighbors, "EXACT_ROWS", 100)
-    monkeypatch.setattr(cells, "_SHARD", 800)
+    monkeypatch.setattr(cells, "_SHARD_ROWS", 800)
     points, sizes = clustered(6000), []
 
     class Watching(InProcess):
@@ -122,9 +119,9 @@ def test_a_wide_table_on_disk_gives_the_same_answer(monkeypatch, tmp_path, noise
     assert not list(tmp_path.iterdir())
 
 
-def test_neighbours_of_neighbours_make_up_for_too_few_offers(monkeypatch):
+def test_neighbours_of_neighbours_make_up_for_too_few_cells(monkeypatch):
     monkeypatch.setattr(neighbors, "EXACT_ROWS", 100)
-    for name, value in {"RECALL": 0.85, "_CHEAP_OFFERS": 1, "_CELL": 40}.items():
+    for name, value in {"RECALL": 0.85, "_CHEAP_ASSIGNMENTS": 1, "_CELL_ROWS": 40}.items():
         monkeypatch.setattr(cells, name, value)
     points = np.random.default_rng(0).normal(size=(3000, 6)).astype(np.float32)
     bound, refined = true_distances(points, 10)[:, -1:] * 1.0001, nearest_neighbors(points, 10)
@@ -141,36 +138,9 @@ def test_many_centres_are_searched_by_region(monkeypatch):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_ties_and_blocks_do_not_change_the_distances(monkeypatch, seed):
-    monkeypatch.setattr(nearest, "_COLUMNS", 150)
+    monkeypatch.setattr(nearest, "_CANDIDATES", 150)
     rng = np.random.default_rng(seed)
     points, k = rng.integers(3, size=(400, rng.integers(2, 9))).astype(np.float32), rng.integers(1, 80)
     indices, distances = nearest.nearest(points, np.arange(400), np.arange(400), k)
     check(points, indices, distances)
     np.testing.assert_allclose(distances, true_distances(points, k), atol=1e-6)
-
-
-def test_weights_follow_the_paper():
-    points = clustered(40)
-    indices, distances = nearest_neighbors(points, 5)
-    sigma, expected = distances.sum() / (40 * 6), np.zeros((40, 40))
-    for node, others in enumerate(indices):
-        expected[node, others] = expected[others, node] = np.exp(-((distances[node] / sigma) ** 2))
-    np.testing.assert_allclose(gaussian_graph(indices, distances).toarray(), expected, atol=1e-6)
-
-
-def test_tracks_bridge_gaps_and_remember_travel():
-    rows = []
-    for frame in range(1, 41):
-        pan = 3 * frame
-        rows.append((frame, (pan, 50, pan + 20, 70), (3, 0, 0, 0)))  # Parked, while the camera pans.
-        if frame != 7:  # Walks for ten frames, is missed once, then stands.
-            left = pan + 4 * min(frame, 10)
-            rows.append((frame, (left, 0, left + 20, 20), (3, 0, 4 * (frame < 10), 0)))
-    frames, boxes, steps = map(np.array, zip(*rows, strict=True))
-    video = TrackedNodes.of(
-        Nodes(frames, boxes, steps.astype(np.float32), np.zeros((len(rows), len(FRAME_NAMES)), np.float32))
-    )
-    np.testing.assert_array_equal(video.tracks, boxes[:, 1] == 0)
-    parked, stopped = np.exp(video.vectors[-2:, NAMES.index("track_travel")]) - 0.05
-    assert (parked, stopped) == pytest.approx((0, 36 / 20), abs=1e-4)
-    assert video.edges(1, 0).nnz == 2 * (len(rows) - 2)

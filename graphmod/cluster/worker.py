@@ -7,11 +7,11 @@ from typing import Any
 import cv2
 import ray
 
-from graphmod.cluster.session import REAL_HOME
+from graphmod.cluster.loopback import REAL_HOME
 from graphmod.errors import GraphmodError
 
 
-class Host:
+class Worker:
     """Holds the latest job, so that what a job loads is loaded once per worker."""
 
     def __init__(self) -> None:
@@ -24,11 +24,14 @@ class Host:
     def ready(self) -> None:
         """Returns once the worker has been placed and has started."""
 
-    def run(self, boxed: list[ray.ObjectRef], item: Any) -> Any:
-        """`job(item)`, or the error that users should read. The list keeps Ray from fetching the job every time."""
-        if self._job is None or boxed[0] != self._reference:
+    def run(self, job_ref: list[ray.ObjectRef], item: Any) -> Any:
+        """`job(item)`, or the error that users should read.
+
+        `job_ref` is a list of one reference to the job. Ray would fetch a bare reference anew for every call.
+        """
+        if self._job is None or job_ref[0] != self._reference:
             self._job = None
-            self._job, self._reference = ray.get(boxed[0]), boxed[0]
+            self._job, self._reference = ray.get(job_ref[0]), job_ref[0]
         try:
             return self._job(item)
         except GraphmodError as error:

@@ -1,0 +1,30 @@
+"""A real two-node Ray cluster on loopback."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+import ray
+from ray.cluster_utils import Cluster
+
+from graphmod.cluster.loopback import on_loopback, private_environment
+from graphmod.cluster.scoped import environment
+from tests.helpers import free_port
+
+
+@pytest.fixture(scope="package")
+def cluster(s3):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    with (
+        environment(private_environment() | {"RAY_AUTH_MODE": "token", "PATH": path, "RAY_TQDM_PATCH_PRINT": "0"}),
+        on_loopback(),
+    ):
+        head = {"num_cpus": 1, "include_dashboard": True, "dashboard_host": "127.0.0.1", "dashboard_port": free_port()}
+        nodes = Cluster(initialize_head=True, head_node_args=head | {"dashboard_agent_listen_port": free_port()})
+        try:
+            nodes.add_node(num_cpus=1)
+            yield nodes
+        finally:
+            ray.shutdown()
+            nodes.shutdown()
