@@ -38,7 +38,9 @@ def plain_features(
         left, top, right, bottom = instance.box
         around = slice(max(0, top - 4), bottom + 4), slice(max(0, left - 4), right + 4)
         flow = plain_flow(current[around], previous[around])[min(4, top) :, min(4, left) :]
-        vectors = flow[: bottom - top, : right - left][ndimage.binary_erosion(instance.mask, _OCTAGON)]
+        whole = instance.within((0, 0, current.shape[1], current.shape[0]))[around]
+        core = ndimage.binary_erosion(whole, _OCTAGON, border_value=1)[min(4, top) :, min(4, left) :]
+        vectors = flow[core]
         u, v = vectors.T if len(vectors) else np.zeros((2, 1))
         magnitude, angle = np.hypot(u, v), np.arctan2(v, u)
         row: list[Any] = [_statistics(magnitude), [angle.min()], _statistics(angle)]

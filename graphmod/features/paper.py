@@ -43,13 +43,24 @@ def paper_features(
     features = np.zeros((len(instances), WIDTH), np.float32)
     images = current, previous, background, cv2.absdiff(current, background)
     for row, instance in zip(features, instances, strict=True):
-        core = cv2.erode(instance.mask.view(np.uint8), OCTAGON, borderType=cv2.BORDER_CONSTANT, borderValue=0)
-        _flow_columns(lucas_kanade(current, previous, instance.box), core, row[:_TEXTURE])
+        _flow_columns(lucas_kanade(current, previous, instance.box), eroded(instance, current.shape), row[:_TEXTURE])
         for number, image in enumerate(images):
             crop = np.array(image[instance.window])
             _texture_columns(crop, _BINS, row[_TEXTURE + number * _PATTERNS :][:_PATTERNS])
             _intensity_columns(crop, instance.mask, row[_INTENSITY + number * _GREY_BINS :][:_GREY_BINS])
     return features
+
+
+def eroded(instance: Instance, size: tuple[int, int]) -> np.ndarray:
+    """The mask, as uint8 within its box, after MATLAB's `imerode` on a whole frame of `size` (height, width).
+
+    That takes all beyond the frame for foreground, so an object that the frame cuts off keeps its pixels there.
+    """
+    (left, top, right, bottom), (height, width) = instance.box, instance.mask.shape
+    above, before = int(top > 0), int(left > 0)
+    margins = above, int(bottom < size[0]), before, int(right < size[1])  # Background, where the frame goes on.
+    padded = cv2.copyMakeBorder(instance.mask.view(np.uint8), *margins, cv2.BORDER_CONSTANT, value=0)
+    return np.ascontiguousarray(cv2.erode(padded, OCTAGON)[above : above + height, before : before + width])
 
 
 @njit(cache=True, nogil=True)

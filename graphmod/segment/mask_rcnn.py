@@ -1,6 +1,5 @@
 """The papers' segmenter: a detectron2 instance segmentation network, with the authors' filters."""
 
-import pickle
 import warnings
 from collections.abc import Collection, Iterator, Sequence
 from importlib import import_module
@@ -9,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors.torch
 import torch
 import yaml
 
@@ -17,6 +15,7 @@ from graphmod.device import pick_device
 from graphmod.errors import GraphmodError, reading
 from graphmod.instances import Instance
 from graphmod.motion.clip import Clip
+from graphmod.segment.checkpoints import load_weights
 
 STILL_CLASSES = (
     *("traffic light", "fire hydrant", "stop sign", "parking meter", "bench", "chair", "couch", "potted plant", "bed"),
@@ -30,6 +29,9 @@ _RESNEST_200 = {
     "MODEL.RESNETS.DEPTH": 200,
     "MODEL.RESNETS.STRIDE_IN_1X1": False,
     "MODEL.RESNETS.RADIX": 2,
+    "MODEL.RESNETS.DEFORM_ON_PER_STAGE": [False, True, True, True],
+    "MODEL.RESNETS.DEFORM_MODULATED": True,
+    "MODEL.RESNETS.DEFORM_NUM_GROUPS": 2,
     "MODEL.RESNETS.NORM": "SyncBN",
     "MODEL.FPN.NORM": "SyncBN",
     "MODEL.ROI_BOX_HEAD.NUM_CONV": 4,
@@ -41,8 +43,9 @@ _RESNEST_200 = {
     "MODEL.PIXEL_STD": [58.393, 57.12, 57.375],
     "INPUT.FORMAT": "RGB",
     "MODEL.WEIGHTS": "https://s3.us-west-1.wasabisys.com/resnest/detectron/"
-    "mask_cascade_rcnn_ResNeSt_200_FPN_syncBN_all_tricks_3x.pth",
+    "mask_cascade_rcnn_ResNeSt_200_FPN_dcn_syncBN_all_tricks_3x-e1901134.pth",
 }
+"""The ResNeSt authors' `mask_cascade_rcnn_ResNeSt_200_FPN_dcn_syncBN_all_tricks_3x`, which GraphMOS runs."""
 _LEAST_SIDE = 3
 """The authors drop an instance whose box is narrower than this, in pixels."""
 _LEAST_SHARE = 0.0005
@@ -79,26 +82,6 @@ def build_config(model: str) -> Any:
     return config
 
 
-def _load_weights(network: torch.nn.Module, weights: str) -> None:
-    """Only the official zoo's files are unpickled. Anything else is read as tensors alone."""
-    with reading(weights, "the weights", pickle.UnpicklingError, RuntimeError, safetensors.SafetensorError):
-        if weights.startswith(("https://dl.fbaipublicfiles.com/detectron2/", "detectron2://")) and ".." not in weights:
-            _detectron2("detectron2.checkpoint").DetectionCheckpointer(network).load(weights)
-            return
-        if weights.lower().endswith(".pkl"):
-            raise GraphmodError(f"{weights}: a pickle can run code; convert it as docs/segmenters.md shows")
-        if weights.startswith("https://"):
-            state = torch.hub.load_state_dict_from_url(weights, map_location="cpu", weights_only=True)
-        elif weights.lower().endswith(".safetensors"):
-            state = safetensors.torch.load_file(weights)
-        else:
-            state = torch.load(weights, map_location="cpu", weights_only=True)
-        if missing := network.load_state_dict(state.get("model", state), strict=False).missing_keys:
-            raise GraphmodError(
-                f"{weights}: does not fit the config; it lacks {missing[0]} and {len(missing) - 1} more"
-            )
-
-
 class Detectron2Segmenter:
     def __init__(
         self,
@@ -115,13 +98,17 @@ class Detectron2Segmenter:
         config.MODEL.DEVICE, config.MODEL.ROI_HEADS.SCORE_THRESH_TEST = str(pick_device(device)), threshold
         if not config.MODEL.MASK_ON:
             raise GraphmodError(f"{model}: MODEL.MASK_ON is off, so the network draws no masks")
+        resnet = config.MODEL.RESNETS
+        if config.MODEL.DEVICE == "cpu" and resnet.DEFORM_MODULATED and any(resnet.DEFORM_ON_PER_STAGE):
+            raise GraphmodError(f"{model}: detectron2 runs its modulated deformable convolutions only on a GPU")
         count = config.MODEL.ROI_HEADS.NUM_CLASSES
         coco = _detectron2("detectron2.data").MetadataCatalog.get("coco_2017_val").thing_classes
         self._classes = list(classes or (coco if count == len(coco) else map(str, range(count))))
         if len(self._classes) != count:
             raise GraphmodError(f"setting segmenter_options.classes: {model} has {count}, not {len(self._classes)}")
         self._network = _detectron2("detectron2.modeling").build_model(config).eval()
-        _load_weights(self._network, weights or config.MODEL.WEIGHTS)
+        download = _detectron2("detectron2.utils.file_io").PathManager.get_local_path
+        load_weights(self._network, weights or config.MODEL.WEIGHTS, download)
         shortest, longest = config.INPUT.MIN_SIZE_TEST, config.INPUT.MAX_SIZE_TEST
         self._resize = _detectron2("detectron2.data.transforms").ResizeShortestEdge([shortest] * 2, longest)
         self._bgr, self._batch, self._drop = config.INPUT.FORMAT == "BGR", max(1, batch), set(drop)

@@ -1,5 +1,7 @@
 """Runs in the environment that `make detectron2` builds. test_mask_rcnn.py starts it."""
 
+import pickle
+
 import numpy as np
 import pytest
 import safetensors.torch
@@ -11,6 +13,7 @@ from detectron2.utils.events import EventStorage
 
 import graphmod
 from graphmod import GraphmodError
+from graphmod.segment.checkpoints import load_weights
 from graphmod.segment.mask_rcnn import Detectron2Segmenter, build_config
 from tests.helpers import SCENES, table
 
@@ -76,27 +79,51 @@ def test_the_paper_preset_runs_inside_ray_actors(tiny, dataset, tmp_path):
     assert set(result.metrics["videos"]) == set(SCENES)
 
 
-@pytest.mark.parametrize(
-    ("name", "depth", "heads"), [("r50-fpn", 50, "Standard"), ("cascade-resnest200", 200, "Cascade")]
-)
-def test_the_published_architectures_build_and_run(name, depth, heads):
+def built(name):
     config = build_config(name)
     config.MODEL.DEVICE, config.MODEL.RPN.POST_NMS_TOPK_TEST = "cpu", 5
     network = build_model(config).eval()
-    assert 3 * sum(map(len, (getattr(network.backbone.bottom_up, f"res{n}") for n in range(2, 6)))) + 2 == depth
-    assert type(network.roi_heads).__name__ == f"{heads}ROIHeads"
+    depth = 3 * sum(len(getattr(network.backbone.bottom_up, f"res{stage}")) for stage in range(2, 6)) + 2
+    return network, depth, type(network.roi_heads).__name__
+
+
+def test_mask_rcnn_builds_and_runs():
+    network, *shape = built("r50-fpn")
+    assert shape == [50, "StandardROIHeads"]
     with torch.inference_mode():
         assert network([{"image": torch.rand(3, 64, 64)}])[0]["instances"].has("pred_masks")
 
 
+def test_the_cascade_resnest_has_deformable_convolutions_and_says_that_they_need_a_gpu():
+    network, *shape = built("cascade-resnest200")
+    assert shape == [200, "CascadeROIHeads"]
+    assert {name.split(".")[2] for name in network.state_dict() if "conv2_offset" in name} == {"res3", "res4", "res5"}
+    with pytest.raises(GraphmodError, match="only on a GPU"):
+        Detectron2Segmenter("cascade-resnest200", device="cpu")
+
+
+def test_a_zoo_file_loads_whole_with_the_buffers_that_old_checkpoints_hold(tiny, tmp_path):
+    state = {name: tensor.numpy() for name, tensor in torch.load(tiny["weights"])["model"].items()}
+    old = {"proposal_generator.anchor_generator.cell_anchors.0": np.zeros((3, 4))}
+    (tmp_path / "zoo.pkl").write_bytes(pickle.dumps({"model": state | old, "__author__": "Detectron2 Model Zoo"}))
+    network = build_model(build_config(tiny["model"]))
+    load_weights(network, "detectron2://COCO-InstanceSegmentation/model_final.pkl", lambda _: tmp_path / "zoo.pkl")
+    for name, tensor in network.state_dict().items():
+        np.testing.assert_array_equal(tensor, state[name])
+
+
 def test_unsafe_or_unfit_files_are_refused(tiny, tmp_path):
     safetensors.torch.save_file({"other": torch.ones(1)}, tmp_path / "other.safetensors")
+    extra = {"backbone.bottom_up.res3.0.conv2_offset.weight": torch.ones(1)}
+    torch.save(torch.load(tiny["weights"])["model"] | extra, tmp_path / "more.pth")
     torch.save({"model": print}, tmp_path / "code.pth")
     (tmp_path / "code.yaml").write_text("VERSION: !!python/object/apply:int [2]")
     for change, cause in (
         ({"weights": "zoo.pkl"}, "a pickle can run code"),
         ({"weights": str(tmp_path / "code.pth")}, "cannot read the weights"),
-        ({"weights": str(tmp_path / "other.safetensors")}, "does not fit"),
+        ({"weights": str(tmp_path / "other.safetensors")}, "does not fit the config; it lacks"),
+        ({"weights": str(tmp_path / "more.pth")}, "no place for: backbone.bottom_up.res3.0.conv2_offset"),
+        ({"weights": ""}, "R-50.pkl: gives no weights for the detector's heads"),
         ({"model": str(tmp_path / "code.yaml")}, "cannot read the detectron2 config"),
     ):
         with pytest.raises(GraphmodError, match=cause):
