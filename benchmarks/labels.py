@@ -16,6 +16,7 @@ from graphmod.labelling.questions import question
 from graphmod.learn.classify import VideoGraph
 from graphmod.learn.model import load_model
 from graphmod.store.nodes import Nodes
+from graphmod.track.stored import track_nodes
 from graphmod.video.truth import MOVING
 
 STEPS, RANDOM_DRAWS = (0, 1, 5, 10, 20), 5
@@ -62,10 +63,13 @@ def _latency(field: VideoGraph) -> float:
             nodes.boxes,
             nodes.steps,
             nodes.features * (1 + 0.1 * rng.standard_normal(nodes.features[0].shape, np.float32)),
+            nodes.times + at * (nodes.times[-1] + 1),
+            nodes.size,
         )
         for at in range(-(-50_000 // len(nodes.frames)))
     ]
-    large = VideoGraph.of(Nodes.join(copies), field.model)
+    joined = Nodes.join(copies)
+    large = VideoGraph.of(joined, track_nodes(joined), field.model)
     labels = np.zeros(len(large.unaided), np.int8)
     labels[question(large, large.unaided, labels != 0)[1]] = -1
     return timed(lambda: question(large, large.scores(labels), labels != 0))[1]

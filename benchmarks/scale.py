@@ -53,6 +53,7 @@ def write_workspace(work: Path, given: Input, copies: int = 1) -> None:
                         [(0,) * 4] * count,
                         to_lists(given.vectors[rows] + offset),
                         labels,
+                        (numbers - 1) / 25,
                     ]
                     write_table(workspace.paths.table("nodes", name, chunk), pa.table(columns, schema=NODES))
                     regions = [[[at] for at in range(count)], 900 * (labels > 0), 900 * (labels < 0)]

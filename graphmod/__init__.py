@@ -6,6 +6,7 @@ from typing import Any
 # Resolved on first use, so that `graphmod --help` does not wait for torch.
 _EXPORTS = {
     "Config": "graphmod.config",
+    "Detector": "graphmod.detection.detector",
     "GraphmodError": "graphmod.errors",
     "IncompleteError": "graphmod.errors",
     "Instance": "graphmod.instances",

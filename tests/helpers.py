@@ -144,3 +144,7 @@ def dismiss(session, video=0):
     clip = session.clips[video]
     boxes = np.array(clip.table["box"].to_pylist())
     return session.answer(video, int(np.argmax((boxes[:, 2:] - boxes[:, :2]).prod(1) * (clip.scores > 0))), "static")
+
+
+def moving_pixels(result):
+    return sum(np.count_nonzero(frame.mask) for frame in result)

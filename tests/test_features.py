@@ -12,7 +12,9 @@ from graphmod.features.paper import paper_features
 from graphmod.instances import components
 from graphmod.motion.background import commonest, find_backgrounds, middle
 from graphmod.motion.camera import IDENTITY, align, landmarks
-from graphmod.motion.clip import Clip, sample_backgrounds
+from graphmod.motion.clip import Clip
+from graphmod.motion.measure import measure_motion
+from graphmod.motion.sampler import BackgroundSampler, spread_over
 from graphmod.synthetic.scene import EFFECTS, Scene
 from graphmod.synthetic.textures import texture
 
@@ -21,11 +23,10 @@ def picture(seed, size=(96, 128)):
     return np.clip(texture(np.random.default_rng(seed), size, 400, 1.0), 0, 255).astype(np.uint8)
 
 
-def clip_of(scene, indices=None):
-    timeline, everything = scene.scan(), range(scene.count)
-    return Clip(
-        "scene", indices or everything, scene, timeline, lambda: sample_backgrounds(scene, timeline, everything)
-    )
+def motions_of(scene, indices):
+    timeline = scene.scan()
+    backgrounds = BackgroundSampler().update(scene, timeline, spread_over(range(scene.count)))
+    return list(measure_motion(Clip("scene", indices, scene, timeline), timeline.rate, backgrounds, "generated"))
 
 
 @pytest.mark.parametrize("count", [1, 2, 7, 30])
@@ -99,14 +100,14 @@ def test_a_cut_gives_two_backgrounds():
 
 def test_cues_do_not_depend_on_where_a_chunk_starts():
     scene = Scene(4, ("pan", "shake"), 80, (96, 128))
-    whole, part = clip_of(scene), clip_of(scene, range(35, 47))
+    whole, part = motions_of(scene, range(80)), motions_of(scene, range(35, 47))
     for index in (35, 40, 46):
-        np.testing.assert_array_equal(whole.motion(index).cues.planes, part.motion(index).cues.planes)
+        np.testing.assert_array_equal(whole[index].cues.planes, part[index - 35].cues.planes)
 
 
 def test_invariant_features_tell_movers_from_parked_things_at_any_resolution():
     scene = Scene(0, ("pan",))
-    motion, owners = clip_of(scene).motion(30), scene.render(30)[1]
+    motion, owners = motions_of(scene, range(30, 31))[0], scene.render(30)[1]
     seen = [number for number in range(1, len(scene.actors) + 1) if (owners == number).sum() > 80]
     moves = np.array([scene.actors[number - 1].moves for number in seen])
     small, steps = invariant_features([Instance.from_mask(owners == number) for number in seen], motion, scene.size)

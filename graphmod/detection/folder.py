@@ -1,16 +1,16 @@
 """`detect` on whole videos: their results join those that the output folder already holds."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from graphmod.config import Config
-from graphmod.detection.controls import Controls
+from graphmod.detection.builder import NodeBuilder
+from graphmod.detection.detector import Detector
 from graphmod.detection.first_pass import FirstPass
 from graphmod.detection.inputs import Inputs
 from graphmod.detection.models import keep_model, node_settings
-from graphmod.detection.nodes import NodeBuilder
 from graphmod.detection.outputs import OutputJob, events_csv
 from graphmod.detection.recognising import upgrade_answers, with_free_names
 from graphmod.detection.results import VideoResult
@@ -23,88 +23,69 @@ from graphmod.store.files import is_whole, write_bytes
 from graphmod.store.layout import Layout
 from graphmod.store.manifest import Detection, Results, VideoRecord
 from graphmod.store.nodes import write_scores
-from graphmod.store.publishing import publish, require_replaceable, results_of, staging
+from graphmod.store.publishing import publish, require_replaceable, staging
 from graphmod.store.workspace import Workspace
 
 _SHARED_FILES = ("events.csv", "scores.parquet")
 """These cover every video in the folder."""
 
 
-@dataclass(frozen=True)
-class ScoreJob:
-    paths: Layout
-    model: Model
-    answers: Sequence[Answer]
-
-    def __call__(self, video: VideoRecord) -> tuple[str, np.ndarray]:
-        return video.name, score_video(self.paths, video, self.model, video_answers(self.paths, video, self.answers))
+def _score(paths: Layout, model: Model, answers: Sequence[Answer], video: VideoRecord) -> tuple[str, np.ndarray]:
+    return video.name, score_video(paths, video, model, video_answers(paths, video, answers))
 
 
 def detect_into(
-    workspace: Workspace,
-    runner: Runner,
-    inputs: Inputs,
-    config: Config,
-    model: Model,
-    controls: Controls,
-    wanted: Collection[str],
+    workspace: Workspace, runner: Runner, inputs: Inputs, detector: Detector, wanted: Collection[str]
 ) -> dict[str, VideoResult]:
     """Go from videos to nodes, scores and the `wanted` outputs. Failures are left in `manifest.detect_failures`."""
     paths, manifest = workspace.paths, workspace.manifest
+    config, model, controls = detector.config, detector.model, detector.controls
     workspace.require_own(*_SHARED_FILES)
-    builder = NodeBuilder(paths, config, runner, dict(inputs.failures))
+    builder = NodeBuilder(paths, config, runner, dict(inputs.failures), controls)
     opened = builder.open(inputs.videos)
     upgrade_answers(workspace, opened)
     first_passes = {one.video.name: one for one in with_free_names(workspace, opened, builder.failures)}
-    manifest.detecting = builder.plan(list(first_passes.values()), controls.frames)
+    manifest.detecting = builder.plan(list(first_passes.values()))
     with workspace.stage("outputs", ""), staging(workspace) as staged:
         records, answers = {record.name: record for record in builder.make(manifest.detecting)}, read_answers(paths)
-        scores = dict(runner.map(ScoreJob(paths, model, answers), records.values()))
-        tasks = [
-            (VideoResult(name, one.timeline.times(controls.fps), records[name], scores[name], controls, paths), one)
-            for name, one in first_passes.items()
-            if name in records
-        ]
-        videos, results = _stage_outputs(workspace, builder, OutputJob(wanted, staged), tasks, inputs)
+        scores = dict(runner.map(partial(_score, paths, model, answers), records.values()))
+        videos = {
+            name: VideoResult(name, first_passes[name].times, records[name], scores[name], controls, paths)
+            for name in records
+        }
+        job = OutputJob(wanted, staged, controls.threshold)
+        results = _stage_outputs(workspace, builder, job, videos, first_passes)
         with workspace.writes(*_SHARED_FILES):
-            used = {"settings": node_settings(config), "model": keep_model(workspace, model) if videos else ""}
+            detection = partial(Detection, settings=node_settings(config), model=keep_model(workspace, model))
             publish(workspace, staged, results)
-            for name in videos:
-                manifest.detections.pop(name, None)
-                key = answers_key(answers, records[name])
-                manifest.detections[name] = Detection.model_validate(
-                    used | {"video": records[name], "answers_key": key}
-                )
+            for name, record in ((name, records[name]) for name in sorted(results)):
+                manifest.detections.pop(name, None)  # The latest come last.
+                manifest.detections[name] = detection(video=record, answers_key=answers_key(answers, record))
             if not is_whole(paths.scores):  # The sweep must not take a new table, without its scores, for its own.
                 manifest.stages.pop("sweep", None)
             others = {*manifest.detections, *(video.name for video in manifest.videos)}
-            write_scores(paths, {name: scores[name] for name in videos}, keep=others)
+            write_scores(paths, {name: scores[name] for name in sorted(results)}, keep=others)
             write_bytes(paths.events, events_csv(manifest.results))
             manifest.detecting, manifest.detect_failures = [], dict(sorted(builder.failures.items()))
     workspace.remove_unused_tables()
-    return videos
+    return {name: replace(videos[name], events=results[name].events) for name in sorted(results)}
 
 
 def _stage_outputs(
     workspace: Workspace,
     builder: NodeBuilder,
     job: OutputJob,
-    tasks: Sequence[tuple[VideoResult, FirstPass]],
-    inputs: Inputs,
-) -> tuple[dict[str, VideoResult], dict[str, Results]]:
-    """Write the videos' outputs aside. Returns those whose outputs are whole and may take their places."""
-    videos, results = {video.name: video for video, _ in tasks}, {}
-    footages = {video.name: first_pass.footage() for video, first_pass in tasks}
-    sources = [str(video.path.resolve()) for video in inputs.videos if video.path]
+    videos: Mapping[str, VideoResult],
+    first_passes: Mapping[str, FirstPass],
+) -> dict[str, Results]:
+    """Write the videos' outputs aside. Returns those that are whole and may take their places."""
+    results, inputs = {}, [str(one.video.path.resolve()) for one in first_passes.values() if one.video.path]
     with progress("Outputs", sum(map(len, videos.values()))) as advance:
-        for name, outcome in builder.runner.map(job, tasks):
+        for name, written in builder.runner.map(job, [(video, first_passes[name]) for name, video in videos.items()]):
             advance(len(videos[name]))
             with builder.noting_failure(name):
-                if isinstance(outcome, Exception):
-                    raise outcome
-                video = videos[name] = replace(videos[name], activity=outcome.activity)
-                masks = [(video.indices.start, video.indices.stop)] if "masks" in job.wanted else []
-                new = results_of(footages[name], masks=masks, files=outcome.files, events=list(map(vars, video.events)))
-                require_replaceable(workspace, name, new, sources)
-                results[name] = new
-    return {name: videos[name] for name in sorted(results)}, results
+                if isinstance(written, Exception):
+                    raise written
+                require_replaceable(workspace, name, written, inputs)
+                results[name] = written
+    return results

@@ -1,6 +1,6 @@
 """Which model serves a command, and the settings that come with it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -85,3 +85,16 @@ def stored_videos(workspace: Workspace) -> list[StoredVideo]:
     if not videos:
         raise GraphmodError(f"{workspace.paths.root}: its nodes are unfinished; repeat the command that began them")
     return videos
+
+
+def known_classes(given: Collection[str], config: Config) -> frozenset[str]:
+    """The class names that a user gave, in lower case. One that the segmenter never gives is an error."""
+    names = frozenset(name.strip().lower() for name in (given.split(",") if isinstance(given, str) else given))
+    if names and config.segmenter == "motion":
+        raise GraphmodError("classes: the fast preset does not name what moves; use the accurate preset")
+    if names and config.segmenter == "sam":
+        from graphmod.segment.networks import DETECTOR, class_names
+
+        if unknown := names - (known := class_names(config.segmenter_options.get("detector", DETECTOR))):
+            raise GraphmodError(f"classes: the detector has no {min(unknown)!r}; it knows {', '.join(sorted(known))}")
+    return names

@@ -1,29 +1,33 @@
 """The files that `detect` writes for one video."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from graphmod.detection import exports
+from graphmod.detection.events import EventBuilder
 from graphmod.detection.first_pass import FirstPass
-from graphmod.detection.masks import write_mask
-from graphmod.detection.results import FrameResult, VideoResult
+from graphmod.detection.frames import FrameResult
+from graphmod.detection.results import VideoResult
 from graphmod.errors import GraphmodError, InputError
+from graphmod.instances import Instance, draw_mask
 from graphmod.pages import pictures
 from graphmod.pages.render import render
 from graphmod.store.files import write_bytes, writing
 from graphmod.store.layout import Layout
 from graphmod.store.manifest import Results
+from graphmod.store.publishing import results_of
 from graphmod.store.text_tables import to_csv
-from graphmod.video.frames import ImageFrames
+from graphmod.video.frames import ImageFrames, Size
 from graphmod.video.movie import write_movie
 
 FILES = {"overlay": "overlay.mp4", "mot": "tracks.txt", "coco": "tracks.json", "summary": "summary.html"}
 OUTPUTS = ("masks", *FILES, "clips")
 _THUMBNAILS = 120
+"""Most events that the summary page shows a picture of."""
+_FAST_PNG = (cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE)
 _COLOURS = ((0, 200, 150), (255, 170, 0), (80, 150, 255), (255, 90, 140), (170, 120, 255), (150, 220, 40))
 
 
@@ -60,11 +64,9 @@ def annotate(image: np.ndarray, frame: FrameResult) -> np.ndarray:
     return picture
 
 
-class Written(NamedTuple):
-    activity: np.ndarray
-    """As in `VideoResult`."""
-    files: list[str]
-    """Those in the video's folder under videos/."""
+def write_mask(paths: Layout, video: str, index: int, size: Size, moving: Iterable[Instance]) -> None:
+    """Write the union of a frame's moving instances as a PNG. `detect` and sweeps write every mask through this."""
+    write_bytes(paths.mask(video, index), cv2.imencode(".png", draw_mask(moving, size), _FAST_PNG)[1].tobytes())
 
 
 @dataclass(frozen=True)
@@ -72,26 +74,27 @@ class OutputJob:
     wanted: Collection[str]
     staged: Layout
     """Where the outputs wait to be published."""
+    threshold: float
 
-    def __call__(self, task: tuple[VideoResult, FirstPass]) -> tuple[str, Written | InputError]:
+    def __call__(self, task: tuple[VideoResult, FirstPass]) -> tuple[str, Results | InputError]:
         """A video's name, and what was written for it or why its footage could not be read again."""
         try:
             return task[0].name, self._write(*task)
         except InputError as error:
             return task[0].name, error
 
-    def _write(self, video: VideoResult, first_pass: FirstPass) -> Written:
-        folder, activity = self.staged.outputs(video.name), np.zeros((first_pass.timeline.count, 3), np.int32)
+    def _write(self, video: VideoResult, first_pass: FirstPass) -> Results:
+        folder, builder, events = self.staged.outputs(video.name), EventBuilder(self.threshold), []
         files = [FILES[kind] for kind in FILES if kind in self.wanted]
         for frame in video:
-            activity[frame.index] = video.measure(frame)
+            events += builder.add(frame)
             if "masks" in self.wanted:
-                write_mask(self.staged, video.name, frame.index, frame.mask)
-        video = replace(video, activity=activity)
+                write_mask(self.staged, video.name, frame.index, frame.size, frame.objects)
+        video = replace(video, events=events + builder.close())
         for kind in FILES.keys() & self.wanted:
             path = folder / FILES[kind]
             if kind == "overlay":
-                write_movie(path, _annotated(video, first_pass), len(video.activity) / video.times[-1])
+                write_movie(path, _annotated(video, first_pass), first_pass.rate)
             elif kind == "summary":
                 write_bytes(path, _summary(video, first_pass))
             else:
@@ -106,7 +109,8 @@ class OutputJob:
             files.append(f"clips/event-{number:04}.mp4")
             timed = ((image, video.times[at], video.times[at + 1]) for at, image in zip(indices, images, strict=True))
             write_movie(folder / files[-1], timed, len(indices) / (event.end - event.start))
-        return Written(activity, files)
+        masks = [(video.indices.start, video.indices.stop)] if "masks" in self.wanted else []
+        return results_of(first_pass.footage(), masks=masks, files=files, events=video.events)
 
 
 def _file_name(first_pass: FirstPass, index: int) -> str:
@@ -118,20 +122,20 @@ def _file_name(first_pass: FirstPass, index: int) -> str:
 
 def _annotated(video: VideoResult, first_pass: FirstPass) -> Iterator[tuple[np.ndarray, float, float]]:
     for frame, image in zip(video, first_pass.video.frames.read(first_pass.timeline, video.indices), strict=True):
-        yield annotate(image, frame), frame.time, video.times[frame.index + 1]
+        yield annotate(image, frame), frame.time, frame.end
 
 
 def _summary(video: VideoResult, first_pass: FirstPass) -> bytes:
     peaks = {event.peak for event in sorted(video.events, key=lambda event: event.start - event.end)[:_THUMBNAILS]}
-    thumbnails = {}
-    for frame in (frame for frame in video if frame.index in peaks):
-        (image,) = first_pass.video.frames.read(first_pass.timeline, [frame.index])
-        thumbnails[frame.index] = pictures.data_uri(pictures.jpeg(annotate(image, frame), 400))
-    (start, end), edges = (
-        video.times[[video.indices.start, video.indices.stop]],
-        video.indices[:: 1 + len(video) // 500],
-    )
-    heights = np.sqrt(np.maximum.reduceat(video.activity[: video.indices.stop, 1], edges))
+    thumbnails, areas = {}, np.zeros(video.indices.stop)
+    for frame in video:
+        areas[frame.index] = frame.area
+        if frame.index in peaks:
+            (image,) = first_pass.video.frames.read(first_pass.timeline, [frame.index])
+            thumbnails[frame.index] = pictures.data_uri(pictures.jpeg(annotate(image, frame), 400))
+    start, end = video.times[[video.indices.start, video.indices.stop]]
+    edges = video.indices[:: 1 + len(video) // 500]  # The timeline has up to 500 bars, in a box of 1000 by 100.
+    heights = np.sqrt(np.maximum.reduceat(areas, edges))
     curve = np.c_[1000 * (video.times[edges] - start) / (end - start), 100 - 92 * heights / max(1, heights.max())]
     moving = sum(event.end - event.start for event in video.events)
     facts = {"name": video.name, "size": video.size, "frames": len(video), "start": start, "end": end, "moving": moving}

@@ -50,6 +50,7 @@ def first_passes_of(workspace: Workspace, records: Sequence[VideoRecord] | None 
             if video := by_source.get(record.source) if record.source else by_name.get(record.name):
                 first_pass = FirstPass.of(replace(video, name=record.name), workspace.paths)
                 if first_pass.key == record.key or first_pass.footage().has_content_of(record):
+                    first_pass.scan()
                     found[record.name] = first_pass
     return found
 

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from graphmod.config import Config, merge, resolve
-from graphmod.detection.nodes import record_of
 from graphmod.detection.opening import opened
 from graphmod.errors import IncompleteError, SplitError
 from graphmod.experiment import graph as graph_stage
 from graphmod.experiment import nodes as nodes_stage
 from graphmod.experiment import sweep as sweep_stage
+from graphmod.experiment.nodes import record_of
 from graphmod.experiment.protocols import Solve, make_solves, require_unseen, takes_part
 from graphmod.experiment.report import write_report
 from graphmod.places import Place, Places, place, places

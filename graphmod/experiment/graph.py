@@ -16,11 +16,12 @@ from graphmod.places import is_remote
 from graphmod.runner import Runner
 from graphmod.store.files import is_whole, read_table, write_table
 from graphmod.store.fingerprint import fingerprint
-from graphmod.store.nodes import Nodes, count_nodes, read_columns, read_features, read_nodes
+from graphmod.store.nodes import count_nodes, read_columns, read_features, read_nodes
 from graphmod.store.schemas import EDGES, VERTICES
 from graphmod.store.spilled import Matrix, stacked
 from graphmod.store.workspace import VideoRecord, Workspace
 from graphmod.threads import cores, in_threads, slices
+from graphmod.track.stored import stored_tracks
 
 MAX_NODES = 20_000_000
 
@@ -44,10 +45,7 @@ def spans_of(workspace: Workspace, videos: Sequence[VideoRecord]) -> dict[str, s
 
 
 def tracked_nodes(workspace: Workspace, video: VideoRecord) -> TrackedNodes:
-    width = WIDTHS[workspace.config.features]
-    return TrackedNodes.of(
-        Nodes.join([read_nodes(workspace.paths, video.name, chunk, width) for chunk in video.chunks])
-    )
+    return TrackedNodes.of(read_nodes(workspace.paths, video), stored_tracks(workspace.paths, video))
 
 
 def load_vectors(workspace: Workspace, videos: Sequence[VideoRecord]) -> tuple[Matrix, list[TrackedNodes]]:

@@ -9,8 +9,8 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from graphmod.config import Config
-from graphmod.detection.masks import write_masks
 from graphmod.experiment.graph import connect, graph_videos, load_vectors, load_weights, spans_of
+from graphmod.experiment.masks import write_masks
 from graphmod.experiment.metrics import Counts, summarise
 from graphmod.experiment.protocols import Trial, make_solves, selection_key
 from graphmod.experiment.regions import Regions

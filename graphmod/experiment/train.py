@@ -26,24 +26,24 @@ _SAME_EXAMPLE = 1e-3
 
 def labelled_nodes_of(workspace: Workspace) -> dict[str, LabelledNodes]:
     """What each video with truth teaches: its nodes that lie on scored pixels."""
-    lessons = {}
+    examples = {}
     for video in (video for video in finished_videos(workspace) if video.labelled):
         pixels = load_regions(workspace.paths, video).node_pixels
         if (known := pixels.any(1)).any():
-            lessons[video.name] = LabelledNodes(
+            examples[video.name] = LabelledNodes(
                 tracked_nodes(workspace, video).vectors[known], pixels[known], video.category == GENERATED
             )
-    return lessons
+    return examples
 
 
-def fit_model(lessons: Sequence[tuple[str, LabelledNodes]], config: Config) -> Model:
+def fit_model(examples: Sequence[tuple[str, LabelledNodes]], config: Config) -> Model:
     card = Card(
         settings=node_settings(config),
         columns=columns_of(config.features),
-        trained_on=sorted({name for name, _ in lessons}),
-        nodes=sum(len(lesson.vectors) for _, lesson in lessons),
+        trained_on=sorted({name for name, _ in examples}),
+        nodes=sum(len(nodes.vectors) for _, nodes in examples),
     )
-    return Model(card, fit_network([lesson for _, lesson in lessons], config.seed))
+    return Model(card, fit_network([nodes for _, nodes in examples], config.seed))
 
 
 def train(work: Place, output: Place, **settings: Any) -> Path:

@@ -1,4 +1,4 @@
-"""The feature sets, behind one call."""
+"""The two feature sets, behind one call."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -7,11 +7,11 @@ import numpy as np
 
 from graphmod.features import invariant, paper
 from graphmod.instances import Instance
-from graphmod.motion.clip import Clip
+from graphmod.motion.clip import Clip, Motion
+from graphmod.store.nodes import FrameNodes
 
 WIDTHS = {"paper": paper.WIDTH, "invariant": len(invariant.NAMES)}
-Described = tuple[Sequence[Instance], np.ndarray, np.ndarray]
-"""A frame's instances, their features, and their steps to the next frame as in `invariant_features`."""
+"""The columns that each set gives a node."""
 
 
 def grey(frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
@@ -19,17 +19,24 @@ def grey(frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
 
 
 def describe(
-    name: str, clip: Clip, frames: Iterable[Sequence[Instance]], median: Callable[[], np.ndarray]
-) -> Iterator[Described]:
-    """Describe each frame's instances as the segmenter yields them."""
+    name: str,
+    clip: Clip,
+    found: Iterable[Sequence[Instance]],
+    motions: Iterable[Motion],
+    median: Callable[[], np.ndarray],
+) -> Iterator[FrameNodes]:
+    """Give the instances `found` in each frame of a clip the features of the set `name`, as they arrive.
+
+    The invariant set reads each frame's motion. The paper's reads the grey frames and the whole video's `median`.
+    """
     if name == "invariant":
-        for index, instances in zip(clip.indices, frames, strict=True):
-            yield instances, *invariant.invariant_features(instances, clip.motion(index), clip.size)
+        for instances, motion in zip(found, motions, strict=True):
+            yield FrameNodes(instances, *invariant.invariant_features(instances, motion, clip.size))
         return
     background, start = median(), clip.indices.start
     images = grey(clip.frames.read(clip.timeline, range(max(0, start - 1), clip.indices.stop)))
     previous = next(images) if start else None
-    for instances, current in zip(frames, images, strict=True):
+    for instances, current in zip(found, images, strict=True):
         features = paper.paper_features(instances, current, current if previous is None else previous, background)
-        yield instances, features, np.zeros((len(instances), 4), np.float32)
+        yield FrameNodes(instances, features, np.zeros((len(instances), 4), np.float32))
         previous = current

@@ -7,11 +7,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphmod.config import GraphConfig
-from graphmod.features.history import FRAME_NAMES, with_history
+from graphmod.features.history import with_history
+from graphmod.features.sets import WIDTHS
 from graphmod.graph.weights import gaussian_graph
 from graphmod.instances import box_iou
 from graphmod.store.nodes import Nodes
-from graphmod.track.tracker import follow, frame_slices
+from graphmod.track.tracker import frame_slices
 
 _OVERLAP = 0.4
 
@@ -26,9 +27,10 @@ class TrackedNodes:
     """The invariant features and each track's history."""
 
     @classmethod
-    def of(cls, nodes: Nodes) -> "TrackedNodes":
-        tracks = follow(nodes.frames, nodes.boxes, nodes.steps)
-        if nodes.features.shape[1] != len(FRAME_NAMES):  # The paper's features have no history.
+    def of(cls, nodes: Nodes, tracks: np.ndarray) -> "TrackedNodes":
+        """The nodes may be a part of a video, so their `tracks` are counted from 0 again."""
+        tracks = np.unique(tracks, return_inverse=True)[1]
+        if nodes.features.shape[1] == WIDTHS["paper"]:  # The paper's features have no history.
             return cls(nodes, tracks, nodes.features)
         return cls(nodes, tracks, with_history(nodes.features, nodes.frames, nodes.boxes, nodes.steps, tracks))
 

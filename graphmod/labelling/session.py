@@ -9,14 +9,15 @@ from graphmod.detection.first_pass import FirstPass
 from graphmod.detection.models import StoredVideo, stored_videos
 from graphmod.detection.recognising import first_passes_of, upgrade_answers
 from graphmod.errors import GraphmodError
-from graphmod.features.sets import WIDTHS
+from graphmod.instances import Instance
 from graphmod.labelling.questions import question
 from graphmod.learn.classify import VideoGraph
 from graphmod.motion.cues import working_size
 from graphmod.pages.pictures import data_uri, jpeg
 from graphmod.store.answers import Answer, Mark, answer_labels, answered_nodes, read_answers, write_answers
-from graphmod.store.nodes import INSTANCE_COLUMNS, Nodes, by_frame, read_columns, read_nodes
+from graphmod.store.nodes import INSTANCE_COLUMNS, by_frame, read_columns, read_nodes
 from graphmod.store.workspace import Workspace
+from graphmod.track.stored import stored_tracks
 
 WINDOW = 32
 """Frames that the page fetches at once."""
@@ -26,20 +27,19 @@ class OpenVideo:
     """One video of a session."""
 
     def __init__(self, workspace: Workspace, video: StoredVideo, first_pass: FirstPass) -> None:
-        record, width = video.record, WIDTHS[video.settings["features"]]
-        self.record, self.first_pass = record, first_pass
-        self.table = read_columns(workspace.paths, record, INSTANCE_COLUMNS)
-        self.field = VideoGraph.of(
-            Nodes.join([read_nodes(workspace.paths, record.name, c, width) for c in record.chunks]), video.load_model()
+        self.record, self.first_pass, paths = video.record, first_pass, workspace.paths
+        self.table = read_columns(paths, self.record, INSTANCE_COLUMNS)
+        self.graph = VideoGraph.of(
+            read_nodes(paths, self.record), stored_tracks(paths, self.record), video.load_model()
         )
-        self.indices = range(record.chunks[0].start, record.chunks[-1].stop)
 
     def solve(self, answers: list[Answer], matched: list[np.ndarray]) -> None:
+        """Score the nodes and choose the next question. `matched` holds each answer's nodes in this video."""
         self.labels, settled = answer_labels(len(self.table), answers, matched), np.zeros(len(self.table), bool)
         for nodes in matched:
             settled[nodes] = True
-        self.scores = self.field.scores(self.labels)
-        self.value, self.asked = question(self.field, self.scores, settled)
+        self.scores = self.graph.scores(self.labels)
+        self.value, self.asked = question(self.graph, self.scores, settled)
 
 
 class Session:
@@ -56,20 +56,13 @@ class Session:
             clip.solve(self.answers, matched)
 
     def answer(self, video: int, node: int, label: str) -> int:
-        """Answer for the piece of track that holds a node. Returns how many nodes changed class."""
+        """Answer for the tracklet that holds a node. Returns how many nodes changed class."""
         clip = self.clips[video]
-        nodes = np.flatnonzero(clip.field.tracklets.ids == clip.field.tracklets.ids[node])
+        nodes = np.flatnonzero(clip.graph.tracklets.ids == clip.graph.tracklets.ids[node])
         marks = [Mark(**row) for row in clip.table.take(nodes).select(["frame", "box", "mask"]).to_pylist()]
-        answer = Answer.model_validate(
-            {
-                "video": clip.record.name,
-                "content": clip.record.content or clip.first_pass.footage().content,
-                "opening": clip.record.opening,
-                "size": clip.record.size,
-                "label": label,
-                "marks": marks,
-            }
-        )
+        about = {"video": clip.record.name, "opening": clip.record.opening, "size": clip.record.size}
+        content = clip.record.content or clip.first_pass.footage().content
+        answer = Answer.model_validate(about | {"content": content, "label": label, "marks": marks})
         write_answers(self._paths, [*self.answers, answer])
         self.answers.append(answer)
         for other, matched in zip(self.clips, self._matched, strict=True):
@@ -104,12 +97,17 @@ class Session:
         at = int(np.argmax([clip.value for clip in self.clips])) if video is None else video
         clip, asked = self.clips[at], None
         if len(clip.asked):
-            frames = clip.field.video.nodes.frames[clip.asked] - 1
+            frames = clip.graph.video.nodes.frames[clip.asked] - 1
             asked = {"nodes": clip.asked.tolist(), "first": int(frames[0]), "last": int(frames[-1])}
             asked["score"] = float(clip.scores[clip.asked].mean())
         return {
             "videos": [
-                {"name": c.record.name, "size": c.record.size, "start": c.indices.start, "stop": c.indices.stop}
+                {
+                    "name": c.record.name,
+                    "size": c.record.size,
+                    "start": c.record.indices.start,
+                    "stop": c.record.indices.stop,
+                }
                 for c in self.clips
             ],
             "video": at,
@@ -119,7 +117,7 @@ class Session:
         }
 
     def _window(self, video: int, number: int) -> range:
-        indices = self.clips[video].indices
+        indices = self.clips[video].record.indices
         return range(max(indices.start, number * WINDOW), min(indices.stop, (number + 1) * WINDOW))
 
     def pictures(self, video: int, number: int) -> dict[int, str]:
@@ -138,15 +136,17 @@ class Session:
                 {
                     "node": node,
                     "box": one.box,
-                    "rings": [
-                        ring.reshape(-1, 2).tolist()
-                        for ring in cv2.findContours(
-                            one.mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=one.box[:2]
-                        )[0]
-                    ],
+                    "rings": _rings(one),
                     "moving": bool(clip.scores[node] > 0),
                     "answered": bool(clip.labels[node]),
                 }
                 for node, one in enumerate(instances, rows.start)
             ]
         return frames
+
+
+def _rings(instance: Instance) -> list[list[list[int]]]:
+    """An instance's outlines, inner ones included, as lists of x, y in the frame."""
+    mask, origin = instance.mask.view(np.uint8), instance.box[:2]
+    rings = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=origin)[0]
+    return [ring.reshape(-1, 2).tolist() for ring in rings]

@@ -15,13 +15,13 @@ import scipy.sparse as sp
 from scipy.sparse.linalg import cg
 
 from graphmod.errors import GraphmodError
-from graphmod.features.sets import WIDTHS
 from graphmod.graph.build import TrackedNodes
 from graphmod.graph.knn.neighbors import nearest_neighbors
 from graphmod.graph.weights import gaussian_graph
 from graphmod.learn.model import Model
 from graphmod.store.nodes import Nodes, chunk_edges, read_nodes
 from graphmod.store.workspace import Layout, VideoRecord
+from graphmod.track.stored import stored_tracks
 from graphmod.track.tracklets import Tracklets
 
 BLOCK = 1 << 16
@@ -49,12 +49,12 @@ class VideoGraph:
     model: Model
 
     @classmethod
-    def of(cls, nodes: Nodes, model: Model) -> "VideoGraph":
-        return cls(TrackedNodes.of(nodes), model)
+    def of(cls, nodes: Nodes, tracks: np.ndarray, model: Model) -> "VideoGraph":
+        return cls(TrackedNodes.of(nodes, tracks), model)
 
     @cached_property
     def scaled(self) -> np.ndarray:
-        return self.model.scaled(self.video.vectors)
+        return self.model.scaled(self.video.vectors.reshape(len(self.video.tracks), len(self.model.card.columns)))
 
     @cached_property
     def unaided(self) -> np.ndarray:
@@ -95,13 +95,13 @@ class VideoGraph:
 def fields(paths: Layout, video: VideoRecord, model: Model) -> Iterator[tuple[VideoGraph, slice, slice]]:
     """A video block by block: the field, which of the video's nodes it holds, and which of those are not context."""
     edges = chunk_edges(paths, video)
-    width, first = WIDTHS[model.card.settings["features"]], 0
+    tracks, first = stored_tracks(paths, video), 0
     while first < len(video.chunks):
         last = max(first + 1, int(np.searchsorted(edges, edges[first] + BLOCK, "right")) - 1)
         low, high = max(0, first - 1), min(len(video.chunks), last + 1)
-        nodes = Nodes.join([read_nodes(paths, video.name, chunk, width) for chunk in video.chunks[low:high]])
+        nodes = read_nodes(paths, video, slice(low, high))
         yield (
-            VideoGraph.of(nodes, model),
+            VideoGraph.of(nodes, tracks[edges[low] : edges[high]], model),
             slice(edges[low], edges[high]),
             slice(edges[first] - edges[low], edges[last] - edges[low]),
         )

@@ -13,7 +13,7 @@ import numpy as np
 from graphmod.config import Config
 from graphmod.errors import GraphmodError
 from graphmod.instances import Instance
-from graphmod.motion.clip import Clip
+from graphmod.motion.clip import Clip, Motion
 from graphmod.motion.proposer import WEIGHTS, proposer_file
 from graphmod.store.fingerprint import file_hash
 
@@ -34,7 +34,11 @@ class Segmenter(Protocol):
     """
 
     def segment(self, clip: Clip) -> Iterable[Sequence[Instance]]:
-        """The instances of each frame of the clip, in order."""
+        """The instances of each frame of the clip, in order.
+
+        If it has a parameter `motions`, that gets an iterator of each frame's `Motion`. It must take a frame's
+        before it yields that frame's instances.
+        """
 
 
 def segmenter_class(name: str) -> type[Segmenter]:
@@ -97,9 +101,12 @@ def check_count(where: object, count: int) -> None:
         raise GraphmodError(f"{where}: {count:,} instances are above the limit of {MAX_INSTANCES:,} a frame")
 
 
-def checked(segmenter: Segmenter, clip: Clip, roi: np.ndarray | None) -> Iterator[list[Instance]]:
+def checked(
+    segmenter: Segmenter, clip: Clip, motions: Iterator[Motion], roi: np.ndarray | None
+) -> Iterator[list[Instance]]:
     """The segmenter's instances for each frame, but for empty ones, damaged frames' and those outside the ROI."""
-    frames, (height, width) = iter(segmenter.segment(clip)), clip.size
+    offered = {"motions": motions} if "motions" in inspect.signature(segmenter.segment).parameters else {}
+    frames, (height, width) = iter(segmenter.segment(clip, **offered)), clip.size
     for index in clip.indices:
         where, instances = f"{clip.name}, frame {index + 1}: {type(segmenter).__name__}", next(frames, None)
         if instances is None:

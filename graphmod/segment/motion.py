@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from graphmod.instances import Instance, components
-from graphmod.motion.clip import Clip
+from graphmod.motion.clip import Clip, Motion
 
 _LEAST_AREA, _MOST_BLOBS, _EDGE = 6, 100, 5
 _LIKELY, _POSSIBLE = 0.0, -1.5
@@ -27,7 +27,6 @@ def blobs(logits: np.ndarray) -> list[Instance]:
 
 
 class MotionSegmenter:
-    def segment(self, clip: Clip) -> Iterator[list[Instance]]:
-        for index in clip.indices:
-            logits = clip.motion(index).logits
+    def segment(self, clip: Clip, motions: Iterator[Motion]) -> Iterator[list[Instance]]:
+        for logits in (motion.logits for motion in motions):
             yield [blob.rescaled(logits.shape, clip.size) for blob in blobs(logits)]

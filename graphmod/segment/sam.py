@@ -9,7 +9,7 @@ import numpy as np
 from graphmod.device import pick_device
 from graphmod.errors import GraphmodError
 from graphmod.instances import REMAINDER, UNNAMED, Instance, components
-from graphmod.motion.clip import Clip
+from graphmod.motion.clip import Clip, Motion
 from graphmod.motion.cues import working_size
 from graphmod.segment.key_frames import Segmentation, prompts, segment_key
 from graphmod.segment.motion import blobs
@@ -46,11 +46,13 @@ class SamSegmenter:
         self._detector, self._sam = BoxDetector(detector, pick_device(device), _PIXELS), Sam(sam, pick_device(device))
         self._interval, self._side, self._threshold = interval, side, threshold
 
-    def segment(self, clip: Clip) -> Iterator[list[Instance]]:
+    def segment(self, clip: Clip, motions: Iterator[Motion]) -> Iterator[list[Instance]]:
         size = working_size(clip.size, _PIXELS)
-        self._extra_keys, last, index = _EXTRA_KEYS, None, clip.indices.start
+        self._extra_keys, last = _EXTRA_KEYS, None
+        logits: list[np.ndarray] = []
         for frames, detections in self._stretches(clip.frames.read(clip.timeline, clip.indices, size)):
-            logits = [cv2.resize(clip.motion(index + at).logits, size[::-1]) for at in range(len(frames))]
+            logits = logits[-1:]  # A stretch begins with the frame that ended the one before.
+            logits += [cv2.resize(next(motions).logits, size[::-1]) for _ in frames[len(logits) :]]
             if last is None:
                 segmented = [self._key(frames[0], detections, [], logits[0])]
             else:
@@ -61,7 +63,7 @@ class SamSegmenter:
                 segmented = [*self._between(flows, logits, (0, last), (end, key)), key]
             for one, evidence in zip(segmented, logits[-len(segmented) :], strict=True):
                 yield [instance.rescaled(size, clip.size) for instance in _with_motion(one.instances(), evidence)]
-            last, index = segmented[-1], index + len(frames) - 1
+            last = segmented[-1]
 
     def _stretches(self, frames: Iterator[np.ndarray]) -> Iterator[tuple[list[np.ndarray], list[Detection]]]:
         """The first frame, then the frames from each key to the next, each time with the last one's detections."""

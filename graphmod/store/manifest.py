@@ -1,5 +1,6 @@
 """The manifest, graphmod.json: what a workspace holds, and which of its files graphmod wrote."""
 
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -80,13 +81,18 @@ class Detection(_Record):
     """Fingerprint of the answers about it that were used."""
 
 
-class EventRecord(_Record):
+@dataclass(frozen=True)
+class Event:
+    """A stretch of time in which something moves."""
+
     start: float
     end: float
-    """Seconds."""
+    """Seconds. The end is where the last frame stops showing."""
     first: int
     last: int
     """Frames, counted from 0."""
+    peak: int
+    """The frame in which the most pixels move. An event stored by version 1 has its first frame here."""
     objects: int
     """The most objects in one frame."""
 
@@ -100,7 +106,7 @@ class Results(Footage):
     """The runs of frames that have a mask in masks/NAME: the first, counted from 0, and one past the last."""
     files: list[str] = []
     """The files in videos/NAME."""
-    events: list[EventRecord] = []
+    events: list[Event] = []
     """Its rows of events.csv."""
 
 

@@ -1,11 +1,13 @@
-"""Node and region tables as arrays."""
+"""Nodes as arrays, and reading them and their scores from a workspace."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import ArrayLike
 
 from graphmod.instances import Instance
 from graphmod.store.files import count_rows, is_whole, read_table, write_table
@@ -15,32 +17,54 @@ from graphmod.store.workspace import Chunk, Layout, VideoRecord
 INSTANCE_COLUMNS = ["frame", "box", "mask", "score", "class"]
 
 
+class FrameNodes(NamedTuple):
+    """The nodes of one frame. The arrays are as in `Nodes`."""
+
+    instances: Sequence[Instance]
+    features: np.ndarray
+    steps: np.ndarray
+
+
 @dataclass(frozen=True)
 class Nodes:
-    """Consecutive nodes of one video."""
+    """Consecutive nodes of one video, a row each, without their masks."""
 
     frames: np.ndarray
+    """int (nodes,): counted from 1, never falling."""
     boxes: np.ndarray
+    """int (nodes, 4): left, top, right, bottom in pixels."""
     steps: np.ndarray
+    """float32 (nodes, 4): pixels to the next frame, as x and y from the camera's motion and x and y of its own."""
     features: np.ndarray
+    """float32 (nodes, columns). A workspace keeps the columns of the release that made it."""
+    times: np.ndarray
+    """float64 (nodes,): seconds."""
+    size: tuple[int, int]
+    """The frames' height and width."""
 
     @classmethod
-    def of(cls, indices: range, described: Sequence[tuple[Sequence[Instance], np.ndarray, np.ndarray]]) -> "Nodes":
-        """From each frame's instances, features and steps."""
-        instances, features, steps = zip(*described, strict=True)
-        frames = np.repeat(np.array(indices) + 1, [len(frame) for frame in instances])
+    def of(cls, indices: range, times: ArrayLike, size: tuple[int, int], frames: Sequence[FrameNodes]) -> "Nodes":
+        """From the nodes of the frames at `indices`, which start at `times`."""
+        instances, features, steps = zip(*frames, strict=True)
+        numbers, seconds = (np.repeat(values, list(map(len, instances))) for values in (np.add(indices, 1), times))
         boxes = np.array([one.box for frame in instances for one in frame], np.int32).reshape(-1, 4)
-        return cls(frames, boxes, np.concatenate(steps), np.concatenate(features))
+        return cls(numbers, boxes, np.concatenate(steps), np.concatenate(features), seconds, size)
 
     @classmethod
     def join(cls, parts: Sequence["Nodes"]) -> "Nodes":
-        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+        columns = {f.name: np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls) if f.name != "size"}
+        return cls(**columns, size=parts[0].size)
 
 
-def read_nodes(paths: Layout, video: str, chunk: Chunk, width: int) -> Nodes:
-    table = read_table(paths.table("nodes", video, chunk), ["frame", "box", "step", "features"])
-    matrices = (to_matrix(table[name], size) for name, size in (("box", 4), ("step", 4), ("features", width)))
-    return Nodes(table["frame"].to_numpy(), *matrices)
+def read_nodes(paths: Layout, video: VideoRecord, chunks: slice = slice(None)) -> Nodes:
+    """A video's nodes, or those of some of its chunks. With no nodes, the features have no columns either."""
+    part = video.model_copy(update={"chunks": video.chunks[chunks]})
+    table = read_columns(paths, part, ["frame", "box", "step", "features", "time"])
+    frames, width = table["frame"].to_numpy(), len(table["features"][0]) if len(table) else 0
+    # Tables of version 1 have no times, so they get those of 25 frames a second.
+    times = table["time"].to_numpy() if "time" in table.column_names else (frames - 1) / 25
+    boxes, steps = to_matrix(table["box"], 4), to_matrix(table["step"], 4)
+    return Nodes(frames, boxes, steps, to_matrix(table["features"], width), times, video.size)
 
 
 def read_features(paths: Layout, video: str, chunk: Chunk, width: int) -> np.ndarray:

@@ -33,6 +33,7 @@ NODES = _table(
     ("step", pa.list_(pa.float32(), 4), "Pixels to the next frame: x, y from the camera, x, y of its own; or zeros."),
     ("features", pa.list_(pa.float32()), "The feature vector."),
     ("label", pa.int8(), "From the truth: 1 moving, -1 static, 0 unknown."),
+    ("time", pa.float64(), "Seconds from the video's first frame. Tables written by version 1 lack it."),
 )
 REGIONS = _table(
     ("nodes", pa.list_(pa.int32()), "Rows of the matching node table that cover these pixels; may be empty."),

@@ -9,7 +9,7 @@ from graphmod.config import NODE_SETTINGS, resolve
 from graphmod.places import files_under
 from graphmod.store.files import read_if_present, remove_files, write_bytes
 from graphmod.store.layout import Layout
-from graphmod.store.manifest import VERSION, Detection, EventRecord, Manifest, Results
+from graphmod.store.manifest import VERSION, Detection, Event, Manifest, Results
 
 _MODEL = "model.safetensors"
 _MASK = re.compile(r"bin(\d{6,})\.png")
@@ -55,16 +55,16 @@ def move_model(paths: Layout) -> None:
         remove_files(paths.root / "cache", [_MODEL])
 
 
-def _events(paths: Layout) -> dict[str, list[EventRecord]] | None:
+def _events(paths: Layout) -> dict[str, list[Event]] | None:
     """The rows of events.csv by video, or None if there is no such file as graphmod wrote it."""
-    events: dict[str, list[EventRecord]] = {}
+    events: dict[str, list[Event]] = {}
     try:
         rows = csv.DictReader(io.StringIO((read_if_present(paths.events) or b"").decode(), newline=""))
         for row in rows:
             first, last, objects = (int(row[name]) for name in ("first_frame", "last_frame", "objects"))
             start, end = float(row["start_seconds"]), float(row["end_seconds"])
             name = re.sub(r"^'(?=\s*[-=+@])", "", row["video"])  # Undoes the guard against spreadsheet formulas.
-            event = EventRecord(start=start, end=end, first=first - 1, last=last - 1, objects=objects)
+            event = Event(start, end, first - 1, last - 1, first - 1, objects)
             events.setdefault(name, []).append(event)
     except (KeyError, TypeError, ValueError, csv.Error):
         return None

@@ -29,7 +29,7 @@ COCO = {
 
 
 def read_coco(path):
-    clip = Clip("one", range(1), Scene(0), Timeline(1, (12, 12)), list)
+    clip = Clip("one", range(1), Scene(0), Timeline(1, (12, 12)))
     return [one.to_row() for one in next(CocoInstances(path, videos=["one"]).segment(clip))]
 
 

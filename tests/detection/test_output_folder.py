@@ -112,7 +112,7 @@ def test_an_experiment_refuses_a_name_that_other_footage_holds(out, dataset):
     assert contents(out, *RESULTS) == before
 
 
-@pytest.mark.parametrize("step", ["nodes.NodeBuilder.open", "nodes.NodeBuilder.make", "folder.ScoreJob.__call__"])
+@pytest.mark.parametrize("step", ["builder.NodeBuilder.open", "builder.NodeBuilder.make", "folder._score"])
 def test_a_file_that_vanishes_during_the_run_fails_alone(tmp_path, monkeypatch, step):
     paths, real = (
         [short_clip(tmp_path / name) for name in ("a.mp4", "b.mp4")],

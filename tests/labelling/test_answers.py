@@ -3,7 +3,6 @@
 import json
 import shutil
 
-import numpy as np
 import pytest
 
 import graphmod
@@ -11,11 +10,7 @@ from graphmod.labelling.session import Session
 from graphmod.learn.model import Model, load_model, shipped_model
 from graphmod.store.answers import read_answers
 from graphmod.store.workspace import Workspace
-from tests.helpers import dismiss, save, short_clip, walker
-
-
-def moving_pixels(result):
-    return sum(np.count_nonzero(frame.mask) for frame in result)
+from tests.helpers import dismiss, moving_pixels, save, short_clip, walker
 
 
 def labels(work):

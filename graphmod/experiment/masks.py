@@ -1,38 +1,27 @@
-"""Draw the masks of the scores that a sweep or a detection chose."""
+"""Draw the masks of the scores that a sweep chose."""
 
-from dataclasses import dataclass
+from functools import partial
 from itertools import compress
 
-import cv2
 import numpy as np
 
-from graphmod.instances import draw_mask
+from graphmod.detection.outputs import write_mask
 from graphmod.progress import progress
 from graphmod.runner import Runner
-from graphmod.store.files import read_table, write_bytes
+from graphmod.store.files import read_table
 from graphmod.store.manifest import Results
 from graphmod.store.nodes import INSTANCE_COLUMNS, by_frame, chunk_edges, read_scores
 from graphmod.store.publishing import present_files, publish, require_replaceable, result_files, results_of, staging
 from graphmod.store.workspace import Chunk, Layout, Workspace
 
-_FAST_PNG = (cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE)
 
-
-def write_mask(paths: Layout, video: str, index: int, mask: np.ndarray) -> None:
-    write_bytes(paths.mask(video, index), cv2.imencode(".png", mask, _FAST_PNG)[1].tobytes())
-
-
-@dataclass(frozen=True)
-class MaskJob:
-    paths: Layout
-    staged: Layout
-
-    def __call__(self, task: tuple[str, tuple[int, int], Chunk, np.ndarray]) -> int:
-        video, size, chunk, moving = task
-        table, indices = read_table(self.paths.table("nodes", video, chunk), INSTANCE_COLUMNS), chunk.indices
-        for index, (rows, instances) in zip(indices, by_frame(table, indices), strict=True):
-            write_mask(self.staged, video, index, draw_mask(compress(instances, moving[rows]), size))
-        return len(indices)
+def _write_chunk(paths: Layout, staged: Layout, task: tuple[str, tuple[int, int], Chunk, np.ndarray]) -> int:
+    """Draw a chunk's masks from whether each of its nodes moves. Returns how many."""
+    video, size, chunk, moving = task
+    table, indices = read_table(paths.table("nodes", video, chunk), INSTANCE_COLUMNS), chunk.indices
+    for index, (rows, instances) in zip(indices, by_frame(table, indices), strict=True):
+        write_mask(staged, video, index, size, compress(instances, moving[rows]))
+    return len(indices)
 
 
 def write_masks(workspace: Workspace, key: str, runner: Runner) -> None:
@@ -58,6 +47,6 @@ def write_masks(workspace: Workspace, key: str, runner: Runner) -> None:
             moving = np.split(scores[video.name] > 0, chunk_edges(paths, video)[1:-1])
             tasks += [(video.name, video.size, *pair) for pair in zip(video.chunks, moving, strict=True)]
         with progress("Masks", sum(video.frames for video in videos)) as advance:
-            for count in runner.map(MaskJob(paths, staged), tasks):
+            for count in runner.map(partial(_write_chunk, paths, staged), tasks):
                 advance(count)
         publish(workspace, staged, results)

@@ -1,0 +1,55 @@
+"""What stands in for a first pass on a stream: its latest frames, and backgrounds from its past."""
+
+import numpy as np
+
+from graphmod.errors import GraphmodError, InputError
+from graphmod.motion.background import Background
+from graphmod.motion.cues import working_size
+from graphmod.motion.sampler import BackgroundSampler, spread_over_past
+from graphmod.video.arrays import ArrayFrames, as_frame
+from graphmod.video.dataset import Video
+from graphmod.video.frames import IntensityRange, Size, Timeline, as_rgb
+
+_HELD_PIXELS = 1280 * 720
+"""Larger frames are held, and cut into instances, at this size."""
+
+
+class Window:
+    """`fps` serves for frames that come without a time."""
+
+    size: Size | None = None
+    """That of the frames as they were given. The timeline has the size at which they are held."""
+
+    def __init__(self, fps: float) -> None:
+        self.timeline, self.rate, self._fps, self._sampler = Timeline(0, (0, 0)), fps, fps, BackgroundSampler()
+        self._frames: dict[int, np.ndarray] = {}
+        self.times: dict[int, float] = {}
+        """The second at which each held frame starts, and last a guess of where the latest ends."""
+
+    def add(self, given: np.ndarray, time: float | None) -> None:
+        index, held_size = self.timeline.count, self.timeline.size
+        if given is None:
+            raise InputError(f"frame {index + 1}: is None; end the iterator where the camera has no more frames")
+        frame, time = as_frame(given, index + 1, self.size), index / self._fps if time is None else float(time)
+        if not self.times.get(index - 1, -np.inf) < time < np.inf:
+            raise InputError(f"frame {index + 1}: its time, {time} s, must come after that of the frame before")
+        if self.size is None:
+            self.size, self._intensities = (len(frame), frame.shape[1]), IntensityRange.around(frame)
+            self.video = Video("stream", "", ArrayFrames(self._frames, self._intensities))
+            held_size = self.size if np.prod(self.size) <= _HELD_PIXELS else working_size(self.size, _HELD_PIXELS)
+        elif 0 in self._frames:  # From then on the rate must stay, since it decides how many frames are held.
+            self.rate = index / (time - self.times[0])
+        self._frames[index] = as_rgb(self._intensities.to_uint8(frame), held_size).copy()  # Cameras reuse buffers.
+        self.times |= {index: time, index + 1: time + 1 / self.rate}
+        self.timeline = Timeline(index + 1, held_size)
+
+    def forget_before(self, start: int) -> None:
+        for index in range(next(iter(self._frames)), start):
+            del self._frames[index], self.times[index]
+
+    def backgrounds(self, index: int) -> list[Background]:
+        """Those of the frames so far, whichever frame they are wanted for."""
+        return self._sampler.update(self.video.frames, self.timeline, spread_over_past(self.timeline.count))
+
+    def median(self) -> np.ndarray:
+        raise GraphmodError("the paper's features need the median of a whole video, so this model cannot take a stream")
