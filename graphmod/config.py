@@ -133,7 +133,7 @@ class Config(_Section):
     repetitions: int = Field(3, ge=1, le=1000)
     """Random draws per split and density."""
     validation: float = Field(0.01, gt=0, lt=1)
-    """Share of all nodes held back from the training videos to stop the GCN and to choose a run."""
+    """Share of all nodes held back to stop the GCN. The papers' protocols also choose each split's run on them."""
     seed: int = Field(0, ge=0)
     """Seeds folds, label draws and the GCN."""
     gcn: GcnConfig = GcnConfig()
@@ -146,6 +146,11 @@ class Config(_Section):
     cluster: ClusterConfig = ClusterConfig()
     per_split: tuple[Tuned, ...] = ()
     """Written by `graphmod tune`: each split's own best settings."""
+
+    @property
+    def as_published(self) -> bool:
+        """Whether graph, labels and learners are the papers' own, with none of graphmod's additions."""
+        return self.preset == "paper" or self.protocol != "folds"
 
     def for_split(self, test: Collection[str]) -> Config:
         """The settings for testing on these videos: ones that were not tuned on any of them."""

@@ -10,13 +10,14 @@ from rich.table import Table
 from rich.text import Text
 
 from graphmod.errors import one_line
-from graphmod.experiment.metrics import METRICS
+from graphmod.experiment.metrics import DAVIS_METRICS, METRICS
 
 if TYPE_CHECKING:
     from graphmod.experiment.protocols import Solve
     from graphmod.video.video import Video
 
-HEADINGS = dict(zip(METRICS, ("Recall", "Specificity", "FPR", "FNR", "PWC", "Precision", "F"), strict=True))
+_TITLES = ("Recall", "Specificity", "FPR", "FNR", "PWC", "Precision", "F", "J", "Boundary F")
+HEADINGS = dict(zip((*METRICS, *DAVIS_METRICS), _TITLES, strict=True))
 
 
 def print_table(title: str, headings: Sequence[str], sections: Sequence[Sequence[Sequence[str]]]) -> None:
@@ -34,9 +35,16 @@ def print_metrics(summary: dict[str, Any], title: str = "") -> None:
     if not summary["videos"]:
         print("No tested video has truth, so there are no scores.")
         return
-    groups = summary["videos"], summary["categories"], {"Overall (mean of categories)": summary["overall"]}
-    rows = [[[name, *(f"{row[m]:.4f}" for m in METRICS)] for name, row in group.items()] for group in groups]
+    videos = {f"{name} (seen)" if row.get("seen") else name: row for name, row in summary["videos"].items()}
+    groups = videos, summary["categories"], {"Overall (mean of categories)": summary["overall"]}
+    rows = [[[name, *(_figure(row[m]) for m in HEADINGS)] for name, row in group.items() if row] for group in groups]
     print_table(title, ["Video or category", *HEADINGS.values()], rows)
+    if videos.keys() != summary["videos"].keys():
+        print("Seen videos trained graphmod's shipped weights, and count in no mean.")
+
+
+def _figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.4f}"
 
 
 def print_overview(videos: Sequence["Video"]) -> None:

@@ -33,6 +33,7 @@ def run(
     densities: o.Densities = None,
     repetitions: o.Repetitions = None,
     seed: o.Seed = None,
+    name: o.Name = None,
     baselines: o.Baselines = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the videos and the solves, and stop.")] = False,
     ray: o.Ray = "local",
@@ -52,7 +53,7 @@ def run(
     if output is None:
         raise GraphmodError("-o WORK is missing: say where to write")
     try:
-        _show(graphmod.run(datasets, output, ray=ray, **settings))
+        _show(graphmod.run(datasets, output, name=name, ray=ray, **settings))
     except IncompleteError as error:
         if error.result:
             _show(error.result)
@@ -101,6 +102,7 @@ def sweep(
     densities: o.Densities = None,
     repetitions: o.Repetitions = None,
     seed: o.Seed = None,
+    name: o.Name = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the solves and stop.")] = False,
     ray: o.Ray = "local",
     config: o.ConfigFile = None,
@@ -114,7 +116,7 @@ def sweep(
 
         print_plan(plan_sweep(work, **settings))
     else:
-        _show(graphmod.sweep(work, ray=ray, **settings))
+        _show(graphmod.sweep(work, name=name, ray=ray, **settings))
 
 
 @app.command(cls=StrictCommand)
@@ -154,7 +156,7 @@ def status(work: o.Work, as_json: o.Json = False) -> None:
 
 @app.command(cls=StrictCommand)
 def evaluate(dataset: str, masks: str, as_json: o.Json = False) -> None:
-    """Score a folder of masks with CDNet's seven metrics."""
+    """Score a folder of masks with CDNet's seven metrics, and DAVIS's J and boundary F."""
     from graphmod.cli.console import print_metrics
 
     metrics = graphmod.evaluate_masks(dataset, masks)
@@ -180,7 +182,7 @@ def scenes(
 def _show(result: "RunResult") -> None:
     from graphmod.cli.console import print_metrics
 
-    print_metrics(result.metrics, "Unseen videos, with each split's run chosen on validation nodes")
-    print(f"Masks: {result.masks}\nResults: {result.results}")
+    print_metrics(result.metrics, "Test videos, with each split's run chosen without them")
+    print(f"Masks: {result.masks}\nResults: {result.results}\nKept as: {result.masks.parent / 'runs' / result.name}")
     if result.report:
         print(f"Report: {result.report}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from graphmod.experiment import sweep as sweep_stage
 from graphmod.experiment.nodes import record_of
 from graphmod.experiment.protocols import Solve, make_solves, require_unseen, takes_part
 from graphmod.experiment.report import write_report
+from graphmod.experiment.runs import check_name
 from graphmod.places import Place, Places, place, places
 from graphmod.runner import Runner
 from graphmod.store.workspace import STAGE_FILES, Workspace
@@ -32,6 +33,8 @@ class RunResult:
     masks: Path
     results: Path
     report: Path | None = None
+    name: str = ""
+    """The run's folder in the workspace's `runs`."""
 
 
 def experiment_videos(datasets: Places, config: Config) -> tuple[list[Video], dict[str, str]]:
@@ -64,11 +67,11 @@ def plan_sweep(work: Place, **settings: Any) -> list[Solve]:
     return make_solves(manifest.videos, resolve(merge(manifest.settings, settings)))
 
 
-def run(datasets: Places, work: Place, *, ray: str = "local", **settings: Any) -> RunResult:
+def run(datasets: Places, work: Place, *, name: str | None = None, ray: str = "local", **settings: Any) -> RunResult:
     """All four stages. Whatever `work` already holds for these inputs and settings is reused.
 
-    `ray` is `local`, a cluster's address, or `off` to work in this process. If some videos cannot be read, the rest
-    are finished and `IncompleteError` is raised.
+    The run is kept in `work/runs/NAME`. `ray` is `local`, a cluster's address, or `off` to work in this process.
+    If some videos cannot be read, the rest are finished and `IncompleteError` is raised.
     """
     config = resolve(settings)
     require_unseen(config)
@@ -76,12 +79,13 @@ def run(datasets: Places, work: Place, *, ray: str = "local", **settings: Any) -
     with _blaming(failures):  # Bad splits fail before the long part.
         make_solves([record_of(video) for video in videos], config)
     with opened(work, ray, settings, datasets) as (workspace, runner):
+        check_name(workspace, name)
         workspace.require_own(*chain(*STAGE_FILES.values()))
         nodes_stage.build_nodes(workspace, videos, runner, failures)
         with _blaming(workspace.manifest.failures):
-            _sweep(workspace, runner)
-        write_report(workspace, runner)
-        return _complete(workspace.manifest.failures, _result(workspace, workspace.paths.report))
+            result = _sweep(workspace, runner, name)
+        write_report(workspace, runner, result.metrics)
+        return _complete(workspace.manifest.failures, replace(result, report=workspace.paths.report))
 
 
 def build_nodes(datasets: Places, work: Place, *, ray: str = "local", **settings: Any) -> None:
@@ -98,30 +102,25 @@ def build_graph(work: Place, *, ray: str = "local", **settings: Any) -> None:
         graph_stage.build_graph(workspace, runner)
 
 
-def sweep(work: Place, *, ray: str = "local", **settings: Any) -> RunResult:
+def sweep(work: Place, *, name: str | None = None, ray: str = "local", **settings: Any) -> RunResult:
     """Stage 3, after stage 2 if that is out of date."""
     with opened(work, ray, settings) as (workspace, runner):
-        _sweep(workspace, runner)
-        return _result(workspace, None)
+        check_name(workspace, name)
+        return _sweep(workspace, runner, name)
 
 
 def report(work: Place, *, ray: str = "local", **settings: Any) -> Path:
     """Stage 4, after stages 2 and 3 if they are out of date. Returns the page's path."""
     with opened(work, ray, settings) as (workspace, runner):
-        _sweep(workspace, runner)
-        write_report(workspace, runner)
+        write_report(workspace, runner, _sweep(workspace, runner, None).metrics)
         return workspace.paths.report
 
 
-def _sweep(workspace: Workspace, runner: Runner) -> None:
+def _sweep(workspace: Workspace, runner: Runner, name: str | None) -> RunResult:
     require_unseen(workspace.config)
     graph_stage.build_graph(workspace, runner)
-    sweep_stage.run_sweep(workspace, runner)
-
-
-def _result(workspace: Workspace, page: Path | None) -> RunResult:
-    paths = workspace.paths
-    return RunResult(sweep_stage.chosen_summary(workspace), paths.root / "masks", paths.results, page)
+    name, metrics = sweep_stage.run_sweep(workspace, runner, name)
+    return RunResult(metrics, workspace.paths.root / "masks", workspace.paths.results, name=name)
 
 
 def _complete(failures: Mapping[str, str], result: Any) -> Any:

@@ -1,5 +1,7 @@
 """Facts about CDNet2014."""
 
+from graphmod.video.names import stem
+
 _FOLDS = (
     """
     baseline/highway cameraJitter/badminton badWeather/blizzard dynamicBackground/fountain02
@@ -29,5 +31,16 @@ _FOLDS = (
 FOLD_OF = {name: fold for fold, names in enumerate(_FOLDS) for name in names.split()}
 """Each of the 53 videos' fold, from 0, in BSUV-Net 2.0's cross-validation (Tezcan et al., arXiv 2101.09585)."""
 
+_BY_STEM = {stem(name): name for name in FOLD_OF}
 UCSD_TRAINING = ("baseline", "dynamicBackground", "shadow", "PTZ")
 """The categories that both papers train on before testing on UCSD."""
+
+
+def cdnet_name(video: str) -> str | None:
+    """The `category/video` of CDNet that has a video's own name. UCSD too has a `boats` and a `traffic`."""
+    return _BY_STEM.get(stem(video))
+
+
+def is_in_category(video: str, category: str) -> bool:
+    """Whether a video is one of CDNet's in that category."""
+    return (cdnet_name(video) or "").lower() == f"{category}/{stem(video)}".lower()

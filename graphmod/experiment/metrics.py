@@ -1,7 +1,7 @@
 """CDNet's seven metrics, per video, per category and overall."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Mapping
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -10,6 +10,8 @@ import numpy as np
 from graphmod.video.truth import MOVING, scored
 
 METRICS = ("recall", "specificity", "fpr", "fnr", "pwc", "precision", "f_measure")
+DAVIS_METRICS = ("jaccard", "boundary_f")
+"""These are means over frames, so they do not follow from a video's pixel counts."""
 
 
 class Counts(NamedTuple):
@@ -46,16 +48,22 @@ class Counts(NamedTuple):
         }
 
 
-def summarise(videos: Iterable[tuple[str, str, Counts]]) -> dict[str, Any]:
-    """From (name, category, counts): metrics per video, their mean per category, and the mean of categories."""
-    rows: dict[str, dict[str, Any]] = {}
+def summarise(videos: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
+    """Each video's row of metrics and `category`, their means per category, and the mean of the categories.
+
+    A video that is marked `seen` counts in no mean. A mean is None if a video lacks its figure.
+    """
     members = defaultdict(list)
-    for name, category, counts in videos:
-        rows[name] = {"category": category, **counts._asdict(), **counts.metrics()}
-        members[category].append(rows[name])
+    for row in (row for row in videos.values() if not row.get("seen")):
+        members[row["category"]].append(row)
     categories = {category: _mean(group) for category, group in sorted(members.items())}
-    return {"videos": rows, "categories": categories, "overall": _mean(list(categories.values())) if rows else {}}
+    return {
+        "videos": dict(videos),
+        "categories": categories,
+        "overall": _mean([*categories.values()]) if members else {},
+    }
 
 
-def _mean(rows: list[dict[str, Any]]) -> dict[str, float]:
-    return {metric: fmean(row[metric] for row in rows) for metric in METRICS}
+def _mean(rows: list[dict[str, Any]]) -> dict[str, float | None]:
+    columns: dict[str, list[Any]] = {metric: [row.get(metric) for row in rows] for metric in (*METRICS, *DAVIS_METRICS)}
+    return {metric: None if None in values else fmean(values) for metric, values in columns.items()}

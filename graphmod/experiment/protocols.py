@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
 
 import numpy as np
 
 from graphmod.config import Config
 from graphmod.errors import GraphmodError, SplitError
-from graphmod.experiment.cdnet import FOLD_OF, UCSD_TRAINING
+from graphmod.experiment.cdnet import FOLD_OF, UCSD_TRAINING, cdnet_name
 from graphmod.experiment.splits import Split, read_splits
 from graphmod.store.workspace import VideoRecord
 from graphmod.synthetic.catalogue import GENERATED
-from graphmod.video.names import stem
 
 FOLDS = 4
 
@@ -54,7 +52,7 @@ def make_splits(videos: Sequence[VideoRecord], config: Config) -> list[Split]:
     """The protocol's splits of the videos that are present. Videos without truth share a last split."""
     videos = [video for video in videos if takes_part(video, config)]
     labelled = [video.name for video in videos if video.labelled]
-    scored = [video.name for video in videos if video.labelled and video.category != GENERATED]
+    scored = [video for video in videos if video.labelled and video.category != GENERATED]
     unlabelled = {"unlabelled": [video.name for video in videos if not video.labelled]}
     if config.splits:
         splits = read_splits(config.splits, [video.name for video in videos], labelled)
@@ -64,7 +62,7 @@ def make_splits(videos: Sequence[VideoRecord], config: Config) -> list[Split]:
             if not tests["ucsd"]:
                 raise SplitError("protocol ucsd: none of the datasets is UCSD (JPEGS/ beside GT_matlab/)")
         elif config.protocol == "graphbgs":
-            tests = {name: [name] for name in scored} | unlabelled
+            tests = {video.name: [video.name] for video in scored} | unlabelled
         else:
             tests = _folds(scored, config.seed) | unlabelled
         splits = [Split.of(name, test, labelled) for name, test in tests.items() if test]
@@ -84,10 +82,10 @@ def make_solves(videos: Sequence[VideoRecord], config: Config) -> list[Solve]:
     ]
 
 
-def _folds(names: Sequence[str], seed: int) -> dict[str, list[str]]:
+def _folds(videos: Sequence[VideoRecord], seed: int) -> dict[str, list[str]]:
     """CDNet's videos go to their published folds. Others are shuffled and dealt to the smallest fold."""
-    published = {stem(name): fold for name, fold in FOLD_OF.items()}
-    placed = {name: published[stem(name)] for name in names if stem(name) in published}
+    names = [video.name for video in videos]
+    placed = {video.name: FOLD_OF[own] for video in videos if not video.ucsd and (own := cdnet_name(video.name))}
     if len(placed) == len(names) and len(set(placed.values())) == 1:
         placed = {}  # One fold would leave nothing to train on.
     folds = [[name for name, fold in placed.items() if fold == number] for number in range(FOLDS)]
@@ -95,8 +93,3 @@ def _folds(names: Sequence[str], seed: int) -> dict[str, list[str]]:
     for at in np.random.default_rng(seed).permutation(len(rest)):
         min(folds, key=len).append(rest[at])
     return {str(number): fold for number, fold in enumerate(folds, 1)}
-
-
-def selection_key(row: dict[str, Any]) -> tuple[float, int]:
-    """What a split's run is chosen by: its validation F, then how many labels it had."""
-    return row["validation_f"], row["labels"]

@@ -47,9 +47,13 @@ class Regions:
         marked = ((self.cover @ moving.astype(np.int32) > 0).T @ self.pixels.astype(np.float64)).astype(np.int64)
         return np.hstack([marked, self.pixels.sum(0) - marked])
 
+    def f_measures(self, scores: np.ndarray) -> list[float]:
+        """The pixel F of each column of (nodes, solves) scores."""
+        return [Counts(*row).metrics()["f_measure"] for row in self.counts(scores > 0).tolist()]
+
     def f_measure(self, scores: np.ndarray) -> float:
         """The F of one solve's node scores."""
-        return Counts(*self.counts(scores[:, None] > 0)[0].tolist()).metrics()["f_measure"]
+        return self.f_measures(scores[:, None])[0]
 
     @property
     def node_pixels(self) -> np.ndarray:
@@ -60,4 +64,4 @@ class Regions:
         """The F of keeping the nodes that lie mostly on moving pixels, at the share that suits this video best."""
         moving, static = self.node_pixels.T
         keep = moving[:, None] > np.linspace(0.1, 0.9, 17) * (moving + static)[:, None]
-        return max(Counts(*row).metrics()["f_measure"] for row in self.counts(keep).tolist())
+        return max(self.f_measures(keep))

@@ -1,6 +1,7 @@
 """Which nodes lend their labels to a solve. Test videos never do."""
 
 import zlib
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from graphmod.config import Config
 from graphmod.errors import SplitError
 from graphmod.experiment.protocols import Solve
 from graphmod.experiment.splits import Split
+from graphmod.synthetic.catalogue import GENERATED
 
 LEAST_VALIDATION = 30
 """On a small dataset the papers' 1% would be a handful of nodes, too few to stop a GCN by."""
@@ -29,8 +31,24 @@ class Sampler:
     """The videos without truth."""
 
     def seed(self, solve: Solve) -> int:
-        """The same for both learners, so that they are compared on the same labels."""
+        """The same for all learners, so that they are compared on the same labels."""
         return self._seed(solve.split, f"{solve.density} {solve.repetition}")
+
+    def held_out(self, split: Split) -> tuple[str, ...]:
+        """A third of the split's real training videos, which give no labels, so that its solves can be judged on them.
+
+        The papers' protocols hold out none. Neither is the last video that has moving nodes, or static ones.
+        """
+        real = [video for video in split.train if not video.startswith(f"{GENERATED}/")]
+        if self.config.as_published or len(real) < 2:
+            return ()
+        classes = {video: set(np.unique(self.labels[self.spans[video]])) - {0} for video in split.train}
+        sources, held = Counter(label for found in classes.values() for label in found), list[str]()
+        for at in np.random.default_rng(self._seed(split, "held out")).permutation(len(real)):
+            if len(held) < max(1, len(real) // 3) and all(sources[label] > 1 for label in classes[real[at]]):
+                sources.subtract(classes[real[at]])
+                held.append(real[at])
+        return tuple(sorted(held))
 
     def validation(self, split: Split) -> np.ndarray:
         """Labels of the split's validation nodes, 0 elsewhere. Every solve of a split is judged on the same ones."""

@@ -10,12 +10,13 @@ import numpy as np
 from graphmod.config import merge, resolve, setting
 from graphmod.errors import SplitError
 from graphmod.experiment.graph import graph_videos, load_vectors
+from graphmod.experiment.learners import make_learner
 from graphmod.experiment.protocols import Solve, make_splits, require_unseen
 from graphmod.experiment.regions import Regions
 from graphmod.experiment.sampling import Sampler
 from graphmod.experiment.splits import Split
 from graphmod.experiment.sweep import load_regions, load_sampler
-from graphmod.experiment.trials import Learners
+from graphmod.experiment.trials import Solver
 from graphmod.graph.build import TrackedNodes, joined
 from graphmod.graph.knn.neighbors import nearest_neighbors
 from graphmod.runner import Runner
@@ -75,10 +76,10 @@ class Objective:
             raise SplitError(f"setting graph.k = {config.graph.k}: a search allows at most {MOST_NEIGHBOURS}")
         indices, distances = (found[:, : config.graph.k] for found in self.neighbours)
         weights, learner = joined(indices, distances, self.tracks, config.graph), config.learners[0]
-        vectors = self.vectors if learner == "gcn" else None
-        learners, figures = Learners.of(replace(self.sampler, config=config), weights, vectors, vectors is None), []
+        learners = {str(learner): make_learner(learner, weights, self.vectors, config)}
+        solver, figures = Solver(replace(self.sampler, config=config), learners, self.regions), []
         for part in self.splits[split]:
-            scores = learners.solve([Solve(part, learner, max(config.densities), 1)]).scores
+            scores, _ = solver.solve([Solve(part, learner, max(config.densities), 1)])
             figures += [self.regions[video].f_measure(scores[self.sampler.spans[video], 0]) for video in part.test]
             yield fmean(figures)
 

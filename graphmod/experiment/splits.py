@@ -1,6 +1,7 @@
 """A split of videos into test and training videos, and users' files of them."""
 
 import csv
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,8 @@ from graphmod.config import read_yaml
 from graphmod.errors import GraphmodError, read_small, reading
 from graphmod.experiment.cdnet import FOLD_OF
 from graphmod.video.names import best_matches
+
+_DAVIS_FRAME = re.compile(r"/?JPEGImages/[^/]+/([^/]+)/")
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,7 @@ def _find(path: Path, names: Any, present: Sequence[str]) -> set[str]:
 
 
 def _table(path: Path) -> dict[str, dict[str, list[str]]]:
-    """Rows of split, video and optionally role, under a header that names them."""
+    """Rows of split, video and optionally role, under a header that names them, or one of DAVIS's `ImageSets`."""
     with reading(path, "the splits", csv.Error):
         lines = read_small(path, "the splits").decode("utf-8-sig").splitlines()
         for at, line in enumerate(lines):
@@ -81,6 +84,11 @@ def _table(path: Path) -> dict[str, dict[str, list[str]]]:
                 header = [cell.strip().lower() for cell in next(csv.reader([line], delimiter=separator), [])]
                 if {"split", "video"} <= set(header):
                     return _group(path, csv.DictReader(lines[at + 1 :], header, delimiter=separator), at + 1)
+    if path.suffix.lower() == ".txt":  # A name on each line, or in DAVIS 2016 the paths of a frame and its mask.
+        names = (
+            frame[1] if (frame := _DAVIS_FRAME.match(line)) else line for line in filter(None, map(str.strip, lines))
+        )
+        return {path.stem: {"test": list(dict.fromkeys(names))}}
     raise GraphmodError(f"{path}: found no header row with the columns `split` and `video`")
 
 

@@ -9,18 +9,24 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from graphmod.config import Config
+from graphmod.detection.first_pass import FirstPass
+from graphmod.errors import SplitError
+from graphmod.experiment.evaluate import score_masks
+from graphmod.experiment.footage import measure_videos
 from graphmod.experiment.graph import connect, graph_videos, load_vectors, load_weights, spans_of
 from graphmod.experiment.masks import write_masks
-from graphmod.experiment.metrics import Counts, summarise
-from graphmod.experiment.protocols import Trial, make_solves, selection_key
+from graphmod.experiment.metrics import DAVIS_METRICS, METRICS, Counts, summarise
+from graphmod.experiment.protocols import Trial, make_solves
 from graphmod.experiment.regions import Regions
+from graphmod.experiment.runs import keep_run, kept_as
 from graphmod.experiment.sampling import Sampler
+from graphmod.experiment.selection import winner
 from graphmod.progress import progress
 from graphmod.runner import Runner
 from graphmod.store.answers import read_answers, video_answers
 from graphmod.store.files import count_rows, is_whole, read_arrays, read_table, write_table
 from graphmod.store.fingerprint import fingerprint
-from graphmod.store.nodes import read_columns, write_scores
+from graphmod.store.nodes import read_columns, read_scores, write_scores
 from graphmod.store.schemas import RESULTS
 from graphmod.store.workspace import Layout, VideoRecord, Workspace
 
@@ -52,6 +58,7 @@ def plan_trials(workspace: Workspace, videos: Sequence[VideoRecord]) -> list[Tri
     config, trials = workspace.config, []
     truths = {video.name: [chunk.truth_key for chunk in video.chunks[:1]] for video in videos}
     shared = [workspace.manifest.stages["graph"].key, config.sampling, config.validation, config.seed]
+    shared.append(config.as_published)
     shared.append(fingerprint(read_answers(workspace.paths)))
     categories = {video.name: video.category for video in videos}
     for (split, learner), group in groupby(make_solves(videos, config), lambda solve: (solve.split, solve.learner)):
@@ -69,56 +76,86 @@ def sweep_key(trials: Sequence[Trial]) -> str:
     return fingerprint([trial.key for trial in trials])
 
 
-def run_sweep(workspace: Workspace, runner: Runner) -> None:
+def run_sweep(workspace: Workspace, runner: Runner, name: str | None = None) -> tuple[str, dict[str, Any]]:
+    """Solve what the cache lacks, write the winners' masks, and keep the run. Returns its name and its metrics."""
     paths, config, videos = workspace.paths, workspace.config, graph_videos(workspace)
     trials = plan_trials(workspace, videos)
     key = sweep_key(trials)
-    if not (workspace.is_current("sweep", key) and is_whole(paths.results) and is_whole(paths.scores)):
+    is_stored = is_whole(paths.results) and is_whole(paths.scores)
+    if not (workspace.is_current("sweep", key) and is_stored and kept_as(workspace, name)):
         with workspace.stage("sweep", key):
-            kinds = ("scores", "results")
+            kinds = ("scores", "solves", "results")
             missing = [trial for trial in trials if not all(is_whole(paths.cached(kind, trial.key)) for kind in kinds)]
             for own, group in groupby(missing, lambda trial: config.for_split(trial.solves[0].split.test)):
                 _solve(workspace, videos, list(group), own, runner)
             _choose(workspace, videos, trials)
     write_masks(workspace, key, runner)
+    metrics = _mask_metrics(workspace, runner)
+    return kept_as(workspace, name) or keep_run(workspace, name, trials, metrics), metrics
 
 
 def _solve(
     workspace: Workspace, videos: Sequence[VideoRecord], trials: list[Trial], config: Config, runner: Runner
 ) -> None:
-    from graphmod.experiment.trials import Learners, TrialJob  # Imports torch, which no other stage waits for.
+    from graphmod.experiment.learners import make_learner  # These import torch, which no other stage waits for.
+    from graphmod.experiment.trials import Solver, TrialJob
 
     sampler, names = load_sampler(workspace, videos, config), {trial.solves[0].learner for trial in trials}
+    if not sampler.labels.any():
+        raise SplitError(f"segmenter {config.segmenter}: found nothing to label in the videos with truth")
     stored = config.graph == workspace.config.graph
     vectors, tracks = load_vectors(workspace, videos) if "gcn" in names or not stored else (np.empty(0), [])
     weights = load_weights(workspace, len(sampler.labels)) if stored else connect(vectors, tracks, config, runner)
-    learners = Learners.of(sampler, weights, np.asarray(vectors) if "gcn" in names else None, "spline" in names)
+    learners = {name: make_learner(name, weights, np.asarray(vectors), config) for name in names}
     del weights, vectors
-    regions = {video.name: load_regions(workspace.paths, video) for video in videos}
-    job = TrialJob(learners, regions, {video.name: video.category for video in videos}, workspace.paths)
+    solver = Solver(sampler, learners, {video.name: load_regions(workspace.paths, video) for video in videos})
+    job = TrialJob(solver, {video.name: video.category for video in videos}, workspace.paths)
     with progress("Solves", sum(len(trial.solves) for trial in trials)) as advance:
-        slowest_first = sorted(trials, key=lambda trial: trial.solves[0].learner != "gcn")
-        runner.trials(job, slowest_first, lambda trial: advance(len(trial.solves)), sampler.config.device != "cpu")
+        slowest_first = sorted(trials, key=lambda trial: trial.solves[0].learner == "spline")
+        runner.trials(job, slowest_first, lambda trial: advance(len(trial.solves)), config.device != "cpu")
 
 
 def _choose(workspace: Workspace, videos: Sequence[VideoRecord], trials: Sequence[Trial]) -> None:
-    """Join the trials' rows. A video's masks come from the best run of the first split that tests it."""
+    """Join the trials' rows. A video's masks come from the winner of the first split that tests it."""
+    paths, seen = workspace.paths, set[str]()
     rows: list[dict[str, Any]] = []
     scores: dict[str, np.ndarray] = {}
     for split, group in groupby(trials, lambda trial: trial.solves[0].split):
-        tables = {trial.key: read_table(workspace.paths.cached("results", trial.key)).to_pylist() for trial in group}
-        best = max(tables, key=lambda key: max(map(selection_key, tables[key])))
-        for key, table in tables.items():
-            rows += [row | {"chosen": row["chosen"] and key == best and row["video"] not in scores} for row in table]
-        kept = read_arrays(workspace.paths.cached("scores", best))
+        keys, columns = [trial.key for trial in group], ["learner", "labels", "validation_f", "held_out_f"]
+        solves = [
+            row | {"key": key} for key in keys for row in read_table(paths.cached("solves", key), columns).to_pylist()
+        ]
+        best = winner(solves)["key"]
+        for key in keys:
+            for row in read_table(paths.cached("results", key)).to_pylist():
+                chosen = row["chosen"] and key == best and row["video"] not in scores
+                rows.append(row | {"chosen": chosen, "seen": row["video"] in seen})
+        kept = read_arrays(paths.cached("scores", best))
         scores = {video: kept[str(at)] for at, video in enumerate(split.test)} | scores
-    write_table(workspace.paths.results, pa.Table.from_pylist(rows, RESULTS))
+    write_table(paths.results, pa.Table.from_pylist(rows, RESULTS))
     others = workspace.manifest.detections.keys() - {video.name for video in workspace.manifest.videos}
-    write_scores(workspace.paths, scores, keep=others)
+    write_scores(paths, scores, keep=others)
 
 
-def chosen_summary(workspace: Workspace) -> dict[str, Any]:
-    """The metrics of the masks that were written, in the form of `evaluate_masks`."""
-    rows = [row for row in read_table(workspace.paths.results).to_pylist() if row["chosen"] and row["tp"] is not None]
-    rows.sort(key=lambda row: row["video"])
-    return summarise((row["video"], row["category"], Counts(*(row[name] for name in Counts._fields))) for row in rows)
+def mask_keys(workspace: Workspace) -> dict[str, str]:
+    """For each tested video, a key that changes whenever its masks do."""
+    scores = read_scores(workspace.paths)
+    videos = (video for video in workspace.manifest.videos if video.name in scores)
+    return {video.name: fingerprint([chunk.key for chunk in video.chunks], scores[video.name] > 0) for video in videos}
+
+
+def _mask_metrics(workspace: Workspace, runner: Runner) -> dict[str, Any]:
+    """The metrics of the written masks, as `evaluate_masks` gives them. DAVIS's are None where the truth has gone."""
+    results = read_table(workspace.paths.results)
+    rows = {row["video"]: row for row in results.filter(results["chosen"]).to_pylist() if row["tp"] is not None}
+    keys = mask_keys(workspace)
+    davis = measure_videos(workspace, runner, "Boundaries", _davis, {name: keys[name] for name in rows})
+    columns, absent = ("category", *Counts._fields, *METRICS), dict.fromkeys(DAVIS_METRICS)
+    videos = {
+        name: {column: rows[name][column] for column in columns} | davis.get(name, absent) for name in sorted(rows)
+    }
+    return summarise({name: row | {"seen": True} if rows[name]["seen"] else row for name, row in videos.items()})
+
+
+def _davis(first_pass: FirstPass) -> dict[str, float]:
+    return score_masks(first_pass.video, first_pass.timeline, first_pass.paths.masks(first_pass.video.name))[1]

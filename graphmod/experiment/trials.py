@@ -1,94 +1,87 @@
 """One trial of a sweep: a batch of solves of one split and learner, from drawing labels to pixel counts."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import scipy.sparse as sp
 
-from graphmod.device import pick_device
+from graphmod.experiment.learners import Learner, Task
 from graphmod.experiment.metrics import Counts
-from graphmod.experiment.protocols import Solve, Trial, selection_key
+from graphmod.experiment.protocols import Solve, Trial
 from graphmod.experiment.regions import Regions
 from graphmod.experiment.sampling import Sampler
-from graphmod.learn.gcn import Gcn
-from graphmod.learn.spline import Splines
+from graphmod.experiment.selection import selection_key
 from graphmod.store.files import write_arrays, write_table
-from graphmod.store.schemas import RESULTS
+from graphmod.store.schemas import RESULTS, SOLVES
 from graphmod.store.workspace import Layout
 
 
 @dataclass
-class Learners:
-    """A graph ready for either learner."""
+class Solver:
+    """Draws each solve's labels, has its learner score the nodes, and judges the scores."""
 
     sampler: Sampler
-    splines: Splines | None
-    gcn: Gcn | None
+    learners: Mapping[str, Learner]
+    regions: Mapping[str, Regions]
 
-    @classmethod
-    def of(cls, sampler: Sampler, weights: sp.csr_array, vectors: np.ndarray | None, spline: bool) -> "Learners":
-        """The GCN is there if `vectors` are."""
-        config = sampler.config
-        splines = Splines(weights, config.spline.epsilon, config.spline.beta) if spline else None
-        return cls(sampler, splines, None if vectors is None else Gcn(weights, vectors, config.gcn))
+    def solve(self, solves: Sequence[Solve], held_out: Sequence[str] = ()) -> tuple[np.ndarray, list[dict[str, Any]]]:
+        """Solves of one split and learner, with no labels from the training videos that are `held_out`.
 
-    def solve(self, solves: Sequence[Solve]) -> "Solved":
-        """Solves of one split and learner. Scores are filled in for its test and validation nodes at least."""
-        sampler, split, device = self.sampler, solves[0].split, pick_device(self.sampler.config.device)
-        validation = sampler.validation(split)
-        train = np.column_stack([sampler.training(solve, validation) for solve in solves])
-        if solves[0].learner == "spline":
-            assert self.splines
-            scores, backend = self.splines.solve(train, device.type), self.splines.backend(device.type)
-            epochs = [None] * len(solves)
-        else:
-            assert self.gcn
-            fit = self.gcn.fit(train, validation, [sampler.seed(solve) for solve in solves], device)
-            needed, scores = validation != 0, np.zeros(train.shape, np.float32)
-            for video in split.test:
-                needed[sampler.spans[video]] = True
-            scores[needed] = self.gcn.predict(fit.weights, device, np.flatnonzero(needed))
-            backend, epochs = f"{'+'.join(sorted(fit.libraries))}-{device.type}", fit.epochs.tolist()
-        marked, moving = scores[validation != 0] > 0, validation[validation != 0, None] > 0
-        checks = zip((marked & moving).sum(0), (marked & ~moving).sum(0), (~marked & moving).sum(0), strict=True)
-        quality = [Counts(*counts).metrics()["f_measure"] for counts in checks]
-        runs = [
-            {"split": split.name, "learner": solve.learner, "backend": backend}
-            | {"sampling": sampler.config.sampling, "density": solve.density, "repetition": solve.repetition}
-            | {"labels": np.count_nonzero(train[:, at]), "epochs": epochs[at], "validation_f": quality[at]}
-            for at, solve in enumerate(solves)
-        ]
-        return Solved(scores, runs)
+        Returns:
+            Scores of shape (nodes, solves), filled in for the test videos at least, and each solve's columns of the
+            tables `results` and `solves`.
+        """
+        sampler, split = self.sampler, solves[0].split
+        labelling = replace(split, train=tuple(video for video in split.train if video not in held_out))
+        validation = sampler.validation(labelling)
+        train = np.column_stack([sampler.training(replace(solve, split=labelling), validation) for solve in solves])
+        wanted = validation != 0
+        for video in (*split.test, *held_out):
+            wanted[sampler.spans[video]] = True
+        task = Task(train, validation, [sampler.seed(solve) for solve in solves], wanted, held_out)
+        scores, backend, epochs = self.learners[solves[0].learner](task)
+        by_video = [self.regions[video].f_measures(scores[sampler.spans[video]]) for video in held_out]
+        rows, checked = [], np.flatnonzero(validation)
+        for at, solve in enumerate(solves):
+            figures, nodes = [video[at] for video in by_video], np.flatnonzero(train[:, at])
+            by_nodes = _node_f(scores[checked, at] > 0, validation[checked] > 0)
+            rows.append(
+                {"split": split.name, "learner": solve.learner, "density": solve.density, "backend": backend}
+                | {"repetition": solve.repetition, "sampling": sampler.config.sampling, "epochs": epochs[at]}
+                | {"labels": len(nodes), "training_nodes": nodes, "validation_nodes": checked, "held_out": held_out}
+                | {"held_out_f": figures, "validation_f": fmean(figures) if figures else by_nodes}
+            )
+        return scores, rows
 
 
-@dataclass(frozen=True)
-class Solved:
-    scores: np.ndarray
-    """(nodes, solves)."""
-    runs: list[dict[str, Any]]
-    """Each solve's columns of the results table."""
+def _node_f(marked: np.ndarray, moving: np.ndarray) -> float:
+    return Counts(int(sum(marked & moving)), int(sum(marked & ~moving)), int(sum(~marked & moving))).metrics()[
+        "f_measure"
+    ]
 
 
 @dataclass
 class TrialJob:
-    learners: Learners
-    regions: dict[str, Regions]
+    solver: Solver
     categories: dict[str, str]
     paths: Layout
 
     def __call__(self, trial: Trial) -> None:
-        """Store a row per solve and test video, and the test nodes' scores of the best solve."""
-        solved, split = self.learners.solve(trial.solves), trial.solves[0].split
-        spans, runs = self.learners.sampler.spans, solved.runs
-        best, rows = max(range(len(runs)), key=lambda at: selection_key(runs[at])), []
+        """Store a row per solve, a row per solve and test video, and the test nodes' scores of the best solve."""
+        split, sampler = trial.solves[0].split, self.solver.sampler
+        scores, solves = self.solver.solve(trial.solves, sampler.held_out(split))
+        best, rows = max(range(len(solves)), key=lambda at: selection_key(solves[at])), []
         for video in split.test:
-            pixels = self.regions[video].counts(solved.scores[spans[video]] > 0)
-            for at, (run, counts) in enumerate(zip(runs, map(Counts._make, pixels.tolist()), strict=True)):
+            pixels = self.solver.regions[video].counts(scores[sampler.spans[video]] > 0)
+            for at, (solve, counts) in enumerate(zip(solves, map(Counts._make, pixels.tolist()), strict=True)):
                 figures = counts._asdict() | counts.metrics() if any(counts) else {}
-                rows.append(run | {"chosen": at == best, "video": video, "category": self.categories[video]} | figures)
-        kept = {str(at): solved.scores[spans[video], best].astype(np.float32) for at, video in enumerate(split.test)}
+                rows.append(
+                    solve | {"chosen": at == best, "video": video, "category": self.categories[video]} | figures
+                )
+        kept = {str(at): scores[sampler.spans[video], best].astype(np.float32) for at, video in enumerate(split.test)}
         write_arrays(self.paths.cached("scores", trial.key), kept)
+        write_table(self.paths.cached("solves", trial.key), pa.Table.from_pylist(solves, SOLVES))
         write_table(self.paths.cached("results", trial.key), pa.Table.from_pylist(rows, RESULTS))

@@ -8,7 +8,7 @@ from graphmod.store.manifest import Chunk
 
 WORKSPACE_MARKER = "graphmod.json"
 WORKSPACE_ENTRIES = (
-    *("cache", "nodes", "regions", "graph", "masks", "report", "logs", "videos", "detect-models"),
+    *("cache", "nodes", "regions", "graph", "masks", "report", "logs", "videos", "detect-models", "runs"),
     *("results.parquet", "scores.parquet", "answers.json", "events.csv", "best.yaml"),
 )
 """What graphmod writes beside a workspace's marker. None of it is ever read as a video."""

@@ -50,17 +50,28 @@ EDGES = _table(
     ("target", pa.int32(), "A later row. Each undirected edge is stored once."),
     ("weight", pa.float32(), "The edge's weight."),
 )
-RESULTS = _table(
+_SOLVE = (
     ("split", pa.string(), "The split's name."),
-    ("learner", pa.string(), "gcn or spline."),
-    ("backend", pa.string(), "The library and device that multiplied by the graph."),
+    ("learner", pa.string(), "gcn, spline, inductive or module:Class."),
+    ("backend", pa.string(), "The libraries that multiplied by the graph, and the device."),
     ("sampling", pa.string(), "node or frame."),
     ("density", pa.float64(), "The share that was asked to be labelled."),
     ("repetition", pa.int32(), "The random draw, counted from 1."),
     ("labels", pa.int64(), "Training nodes."),
-    ("epochs", pa.int32(), "Epochs that a GCN ran; null for a spline."),
-    ("validation_f", pa.float64(), "F-measure over the split's validation nodes."),
-    ("chosen", pa.bool_(), "Whether this is the run, chosen on validation nodes, whose masks were written."),
+    ("epochs", pa.int32(), "Epochs of a GCN, or steps of an inductive fit (0 if it was discarded); otherwise null."),
+    ("validation_f", pa.float64(), "Mean pixel F of the held-out videos; without any, F over the validation nodes."),
+)
+SOLVES = _table(
+    *_SOLVE,
+    ("training_nodes", pa.list_(pa.int32()), "The nodes whose labels it was given, as rows of vertices.parquet."),
+    ("validation_nodes", pa.list_(pa.int32()), "The nodes whose labels it could stop by."),
+    ("held_out", pa.list_(pa.string()), "The training videos that gave it no labels."),
+    ("held_out_f", pa.list_(pa.float64()), "Its pixel F on each of them."),
+)
+RESULTS = _table(
+    *_SOLVE,
+    ("chosen", pa.bool_(), "Whether this is the split's winner, whose masks were written."),
+    ("seen", pa.bool_(), "Whether the video trained shipped weights that the run used."),
     _VIDEO,
     ("category", pa.string(), "The video's category."),
     *((name, pa.int64(), "Pixels; null for a video without truth.") for name in ("tp", "fp", "fn", "tn")),
@@ -77,6 +88,7 @@ TABLES = {
     "vertices": VERTICES,
     "edges": EDGES,
     "results": RESULTS,
+    "solves": SOLVES,
 }
 
 

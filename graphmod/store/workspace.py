@@ -19,11 +19,11 @@ from graphmod.store.manifest import VERSION, Chunk, Manifest, Stage, VideoRecord
 
 __all__ = ["STAGE_FILES", "WORKSPACE_ENTRIES", "WORKSPACE_MARKER", "Chunk", "Layout", "VideoRecord", "Workspace"]
 
-_REPORT_TABLES = [f"report/{name}.{kind}" for name in ("categories", "videos", "densities") for kind in ("csv", "tex")]
+REPORT_TABLES = ("categories", "videos", "densities", "runs")
 STAGE_FILES = {
     "graph": ["graph/vertices.parquet", "graph/edges.parquet"],
     "sweep": ["results.parquet", "scores.parquet"],
-    "report": ["report/index.html", *_REPORT_TABLES],
+    "report": ["report/index.html", *(f"report/{name}.{kind}" for name in REPORT_TABLES for kind in ("csv", "tex"))],
 }
 """The files that each stage of an experiment replaces."""
 _TABLE = re.compile(r"(.*/)?\d{6,}-[0-9a-f]{16}-[0-9a-f]{16}\.parquet")

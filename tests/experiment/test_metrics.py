@@ -21,9 +21,9 @@ def test_official_metrics_and_their_averaging():
         "f_measure": 2 / 3,
     }
     assert Counts(6, 2, 4, 88).metrics() == pytest.approx(expected)
-    summary = summarise(
-        [("a", "x", Counts(1, 0, 0, 9)), ("b", "x", Counts(0, 0, 5, 5)), ("c", "y", Counts(0, 0, 0, 9))]
-    )
+    videos = [("a", "x", Counts(1, 0, 0, 9)), ("b", "x", Counts(0, 0, 5, 5)), ("c", "y", Counts(0, 0, 0, 9))]
+    rows = {name: {"category": category} | counts.metrics() for name, category, counts in videos}
+    summary = summarise(rows | {"d": rows["b"] | {"seen": True}})
     assert summary["categories"]["x"]["f_measure"] == 0.5
     assert summary["overall"]["f_measure"] == 0.75
 

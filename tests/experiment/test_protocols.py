@@ -5,8 +5,9 @@ import pytest
 
 import graphmod
 from graphmod import GraphmodError
+from graphmod.cli.main import app
 from graphmod.experiment.cdnet import FOLD_OF
-from tests.helpers import command, save
+from tests.helpers import save
 
 
 @pytest.fixture(scope="module")
@@ -23,13 +24,14 @@ def miniature(tmp_path_factory):
     return root
 
 
-def test_dry_run_counts_the_papers_solves(miniature):
+def test_dry_run_counts_the_papers_solves(miniature, capsys):
     for arguments, last in (
         (["--protocol", "graphmod-net", "--splits", miniature / "18.json"], "216 solves (216 gcn) in 18 splits"),
         (["--protocol", "graphbgs"], "2120 solves (2120 spline) in 53 splits"),
         (["--protocol", "ucsd", miniature / "ucsd"], "20 solves (20 gcn) in 1 splits"),
     ):
-        assert command("run", miniature / "cdnet", "--dry-run", *arguments).stdout.splitlines()[-1] == last
+        app(["run", *map(str, (miniature / "cdnet", "--dry-run", *arguments))], standalone_mode=False)
+        assert capsys.readouterr().out.splitlines()[-1] == last
 
 
 def test_default_folds_are_the_published_ones(miniature, shared):

@@ -43,22 +43,41 @@ def test_the_report_in_a_browser_with_hostile_names(own_dataset, tmp_path, brows
     assert f"\n'{FORMULA}," in (found.folder / "events.csv").read_text()
 
 
-def test_the_nine_category_mean_leaves_out_night_and_turbulence():
+def test_the_nine_category_mean_leaves_out_night_turbulence_and_ucsds_namesakes():
     rows = [
         {"video": name, "category": name.split("/")[0], "split": "1", "learner": "gcn", "density": 0.1}
         | {
             "repetition": repetition,
+            "seen": False,
             "chosen": repetition == 1,
             "f_measure": 0.0 if name[:4] in ("nigh", "turb") else 0.4 * repetition,
         }
         for name in FOLD_OF
         for repetition in (1, 2)
     ]
+    rows += [
+        row | {"video": name, "category": "ucsd", "f_measure": 1.0} for row in rows[:2] for name in ("boats", "traffic")
+    ]
     nine = (
         report.result_tables(pd.DataFrame(rows), {})["categories"].set_index("Category").loc["Papers' nine categories"]
     )
     columns = [report.CHOSEN, report.MEAN, report.SPREAD, report.BEST, *report.PUBLISHED[:2]]
     assert nine[columns].tolist() == pytest.approx([0.4, 0.6, 0.2828, 0.8, 0.7593, 0.7366], abs=1e-4)
+
+
+@pytest.mark.parametrize("seen", ["", "a", "ab", "abc"])
+def test_seen_videos_are_marked_and_count_in_no_mean(seen):
+    common = {"split": "1", "learner": "gcn", "density": 0.1, "repetition": 1, "chosen": True}
+    videos = (("a", "x", 0.2), ("b", "x", 0.4), ("c", "y", 0.9))
+    rows = [
+        common | {"video": name, "category": kind, "f_measure": f, "seen": name in seen} for name, kind, f in videos
+    ]
+    tables = report.result_tables(pd.DataFrame(rows), {})
+    overall = tables["categories"].set_index("Category").loc[report.OVERALL]
+    assert overall.get(report.CHOSEN) == pytest.approx({"": 0.6, "a": 0.65, "ab": 0.9, "abc": None}[seen])
+    assert overall.get(report.SEEN, 0) == list(tables["videos"].get("Seen", [])).count("seen") == len(seen)
+    if seen != "abc":
+        assert tables["densities"][report.MEAN][0] == pytest.approx(overall[report.CHOSEN])
 
 
 def test_every_protocol_runs_on_real_videos_with_both_learners(shared, tmp_path):

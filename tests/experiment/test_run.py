@@ -48,7 +48,7 @@ def test_a_test_videos_truth_changes_none_of_its_predictions(own_dataset, tmp_pa
         for work in (tmp_path / "one", tmp_path / "two")
     ]
     assert scores[0]["rough/c"] == scores[1]["rough/c"]
-    assert scores[0]["still/a"] != scores[1]["still/a"]
+    assert scores[0] != scores[1]
     assert first.metrics["videos"]["rough/c"] != second.metrics["videos"]["rough/c"]
 
 

@@ -13,6 +13,8 @@ VIDEOS = ["baseline/highway", "baseline/office", "shadow/busStation"]
         ("a.json", '{"test": {"1": ["HIGHWAY"]}}'),
         ("a.yaml", "- Test: ['baseline\\highway']\r\n  train: [office, busStation]"),
         ("a.csv", "\ufeffMy splits\r\n\r\nSplit;Video;Role\r\n1; highway ;Test\r\n;;\r\n"),
+        ("1.txt", "\ufeffhighway \r\n\r\n"),
+        ("1.txt", "/JPEGImages/480p/highway/00000.jpg /Annotations/480p/highway/00000.png \n" * 2),
         ("a.tsv", "video\tsplit\nhighway\t1\n"),
     ],
 )
