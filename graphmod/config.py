@@ -48,6 +48,8 @@ class _Section(BaseModel):
 class GraphConfig(_Section):
     k: int = Field(30, ge=1, le=500)
     """Nearest neighbours per node."""
+    cross_k: int = Field(10, ge=0, le=500)
+    """Further neighbours per node, all in other videos. The papers have none."""
     engine: Annotated[Literal["cells", "pynndescent"], AnyCase] = "cells"
     """How neighbours are found in a large table. Small tables are searched exactly."""
     track_weight: float = Field(0.1, ge=0)
@@ -121,7 +123,7 @@ class Config(_Section):
     graph: GraphConfig = GraphConfig()
 
     protocol: Annotated[Literal["folds", "graphmod-net", "graphbgs", "ucsd"], AnyCase] = "folds"
-    """How videos are split, and a set of defaults for the five settings below `splits`."""
+    """How videos are split, and a set of defaults for the learners and their labels."""
     splits: Path | None = None
     """A JSON, YAML or CSV file of splits, in place of the protocol's own."""
     learners: Annotated[tuple[Learner, ...], *Listed] = Field(("spline", "gcn"), min_length=1)
@@ -133,7 +135,11 @@ class Config(_Section):
     repetitions: int = Field(3, ge=1, le=1000)
     """Random draws per split and density."""
     validation: float = Field(0.01, gt=0, lt=1)
-    """Share of all nodes held back to stop the GCN. The papers' protocols also choose each split's run on them."""
+    """Share of all nodes held back to stop the GCN. With no video held out, they also choose each split's run."""
+    hold_out: float = Field(0.34, ge=0, le=0.5)
+    """Share of a split's training videos that give no labels and choose its winner. The papers hold out none."""
+    balance: bool = True
+    """Whether the spline and the GCN give the rarer class's labels more weight. The papers do not."""
     seed: int = Field(0, ge=0)
     """Seeds folds, label draws and the GCN."""
     gcn: GcnConfig = GcnConfig()
@@ -146,11 +152,6 @@ class Config(_Section):
     cluster: ClusterConfig = ClusterConfig()
     per_split: tuple[Tuned, ...] = ()
     """Written by `graphmod tune`: each split's own best settings."""
-
-    @property
-    def as_published(self) -> bool:
-        """Whether graph, labels and learners are the papers' own, with none of graphmod's additions."""
-        return self.preset == "paper" or self.protocol != "folds"
 
     def for_split(self, test: Collection[str]) -> Config:
         """The settings for testing on these videos: ones that were not tuned on any of them."""
@@ -165,17 +166,20 @@ class Config(_Section):
 NODE_SETTINGS = ("segmenter", "segmenter_options", "proposer", "features")
 """What decides a video's nodes. A model carries these."""
 
+_AS_PUBLISHED = {"learners": ["spline", "gcn"], "graph": {"cross_k": 0}, "hold_out": 0, "balance": False}
+"""Turns off what graphmod adds to the papers' method."""
 PRESETS: dict[str, dict[str, Any]] = {
     "fast": {},
     "accurate": {"segmenter": "sam"},
-    "paper": {"segmenter": "detectron2", "features": "paper"},
+    "paper": {**_AS_PUBLISHED, "segmenter": "detectron2", "features": "paper"},
 }
 
-_GRAPHMOD_NET = {"learners": ["gcn"], "densities": [0.001, 0.005, 0.05, 0.1]}
+_GRAPHMOD_NET = {**_AS_PUBLISHED, "learners": ["gcn"], "densities": [0.001, 0.005, 0.05, 0.1]}
 PROTOCOLS: dict[str, dict[str, Any]] = {
     "folds": {},
     "graphmod-net": _GRAPHMOD_NET,
     "graphbgs": {
+        **_AS_PUBLISHED,
         "learners": ["spline"],
         "sampling": "frame",
         "densities": [0.001, 0.005, 0.01, 0.02, 0.04, 0.06, 0.08, 0.1],

@@ -1,6 +1,6 @@
 """Stage 2: node tables in, one graph out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +11,7 @@ from graphmod.errors import GraphmodError
 from graphmod.experiment.protocols import takes_part
 from graphmod.features.sets import WIDTHS
 from graphmod.graph.build import TrackedNodes, joined, standardise
+from graphmod.graph.crossing import crossing_graph
 from graphmod.graph.knn.neighbors import nearest_neighbors
 from graphmod.places import is_remote
 from graphmod.runner import Runner
@@ -66,12 +67,21 @@ def graph_key(workspace: Workspace) -> str:
     return fingerprint([[chunk.key for chunk in video.chunks] for video in videos], config.graph, config.seed)
 
 
-def connect(vectors: Matrix, tracks: Sequence[TrackedNodes], config: Config, runner: Runner) -> sp.csr_array:
+def connect(
+    vectors: Matrix, tracks: Sequence[TrackedNodes], spans: Mapping[str, slice], config: Config, runner: Runner
+) -> sp.csr_array:
+    """The graph's weights: edges between neighbours, along tracks and across videos."""
     device = "cuda" if config.device == "cuda" else "cpu"
     found = nearest_neighbors(
         vectors, config.graph.k, engine=config.graph.engine, seed=config.seed, device=device, runner=runner
     )
-    return joined(*found, tracks, config.graph)
+    weights = joined(*found, tracks, config.graph)
+    del found
+    return (
+        weights + crossing_graph(vectors, spans.values(), config.graph.cross_k, config.seed)
+        if config.graph.cross_k
+        else weights
+    )
 
 
 def build_graph(workspace: Workspace, runner: Runner) -> None:
@@ -84,7 +94,7 @@ def build_graph(workspace: Workspace, runner: Runner) -> None:
         raise GraphmodError(f"{paths.root}: has {nodes:,} nodes, above the limit of {MAX_NODES:,} in one graph")
     with workspace.stage("graph", key):
         vectors, tracks = load_vectors(workspace, videos)
-        weights = connect(vectors, tracks, config, runner)
+        weights = connect(vectors, tracks, spans_of(workspace, videos), config, runner)
         del vectors
         upper = sp.triu(weights, 1, format="coo")
         write_table(paths.edges, pa.table([upper.row, upper.col, upper.data], schema=EDGES))

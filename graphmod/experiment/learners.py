@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from graphmod.config import Config
 from graphmod.device import pick_device
 from graphmod.learn.gcn import Gcn
+from graphmod.learn.labels import balanced
 from graphmod.learn.spline import Splines
 
 
@@ -41,20 +42,22 @@ Learner = Callable[[Task], Solved]
 
 class SplineLearner:
     def __init__(self, weights: sp.csr_array, config: Config) -> None:
-        self._splines, self._device = Splines(weights, config.spline.epsilon, config.spline.beta), config.device
+        self._splines, self._config = Splines(weights, config.spline.epsilon, config.spline.beta), config
 
     def __call__(self, task: Task) -> Solved:
-        device = pick_device(self._device).type
-        return Solved(self._splines.solve(task.train, device), self._splines.backend(device), [None] * len(task.seeds))
+        device = pick_device(self._config.device).type
+        labels = balanced(task.train) if self._config.balance else task.train
+        return Solved(self._splines.solve(labels, device), self._splines.backend(device), [None] * len(task.seeds))
 
 
 class GcnLearner:
     def __init__(self, weights: sp.csr_array, vectors: np.ndarray, config: Config) -> None:
-        self._gcn, self._device = Gcn(weights, vectors, config.gcn), config.device
+        self._gcn, self._config = Gcn(weights, vectors, config.gcn), config
 
     def __call__(self, task: Task) -> Solved:
-        device, scores = pick_device(self._device), np.zeros(task.train.shape, np.float32)
-        fit = self._gcn.fit(task.train, task.validation, task.seeds, device)
+        device, scores = pick_device(self._config.device), np.zeros(task.train.shape, np.float32)
+        labels = balanced(task.train) if self._config.balance else task.train
+        fit = self._gcn.fit(labels, task.validation, task.seeds, device)
         scores[task.wanted] = self._gcn.predict(fit.weights, device, np.flatnonzero(task.wanted))
         return Solved(scores, f"{'+'.join(sorted(fit.libraries))}-{device.type}", fit.epochs.tolist())
 

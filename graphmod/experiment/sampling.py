@@ -35,17 +35,19 @@ class Sampler:
         return self._seed(solve.split, f"{solve.density} {solve.repetition}")
 
     def held_out(self, split: Split) -> tuple[str, ...]:
-        """A third of the split's real training videos, which give no labels, so that its solves can be judged on them.
+        """Some of the split's real training videos, which give no labels, so that its solves can be judged on them.
 
-        The papers' protocols hold out none. Neither is the last video that has moving nodes, or static ones.
+        The last video that has moving nodes is never among them, nor the last that has static ones.
         """
         real = [video for video in split.train if not video.startswith(f"{GENERATED}/")]
-        if self.config.as_published or len(real) < 2:
+        if not self.config.hold_out or len(real) < 2:
             return ()
         classes = {video: set(np.unique(self.labels[self.spans[video]])) - {0} for video in split.train}
         sources, held = Counter(label for found in classes.values() for label in found), list[str]()
         for at in np.random.default_rng(self._seed(split, "held out")).permutation(len(real)):
-            if len(held) < max(1, len(real) // 3) and all(sources[label] > 1 for label in classes[real[at]]):
+            if len(held) < max(1, int(self.config.hold_out * len(real))) and all(
+                sources[label] > 1 for label in classes[real[at]]
+            ):
                 sources.subtract(classes[real[at]])
                 held.append(real[at])
         return tuple(sorted(held))
@@ -57,6 +59,11 @@ class Sampler:
             raise SplitError(f"split {split.name}: the segmenter found nothing to label in its training videos")
         wanted = max(LEAST_VALIDATION, round(self.config.validation * len(self.labels)))
         rng = np.random.default_rng(self._seed(split, "validation"))
+        if self.config.balance and len(pool) >= 8:  # Half from each class, or a rare one might not be there at all.
+            parts = [pool[self.labels[pool] == label] for label in (1, -1)]
+            return self._only(
+                np.concatenate([rng.permutation(part)[: min(wanted // 2, len(part) // 4)] for part in parts])
+            )
         return self._only(rng.choice(pool, min(wanted, max(1, len(pool) // 4)), replace=False))
 
     def training(self, solve: Solve, validation: np.ndarray) -> np.ndarray:

@@ -18,6 +18,7 @@ from graphmod.experiment.splits import Split
 from graphmod.experiment.sweep import load_regions, load_sampler
 from graphmod.experiment.trials import Solver
 from graphmod.graph.build import TrackedNodes, joined
+from graphmod.graph.crossing import crossing_graph
 from graphmod.graph.knn.neighbors import nearest_neighbors
 from graphmod.runner import Runner
 from graphmod.store.workspace import Workspace
@@ -76,6 +77,7 @@ class Objective:
             raise SplitError(f"setting graph.k = {config.graph.k}: a search allows at most {MOST_NEIGHBOURS}")
         indices, distances = (found[:, : config.graph.k] for found in self.neighbours)
         weights, learner = joined(indices, distances, self.tracks, config.graph), config.learners[0]
+        weights += crossing_graph(self.vectors, self.sampler.spans.values(), config.graph.cross_k, config.seed)
         learners = {str(learner): make_learner(learner, weights, self.vectors, config)}
         solver, figures = Solver(replace(self.sampler, config=config), learners, self.regions), []
         for part in self.splits[split]:

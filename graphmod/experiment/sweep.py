@@ -58,7 +58,7 @@ def plan_trials(workspace: Workspace, videos: Sequence[VideoRecord]) -> list[Tri
     config, trials = workspace.config, []
     truths = {video.name: [chunk.truth_key for chunk in video.chunks[:1]] for video in videos}
     shared = [workspace.manifest.stages["graph"].key, config.sampling, config.validation, config.seed]
-    shared.append(config.as_published)
+    shared += [config.hold_out, config.balance]
     shared.append(fingerprint(read_answers(workspace.paths)))
     categories = {video.name: video.category for video in videos}
     for (split, learner), group in groupby(make_solves(videos, config), lambda solve: (solve.split, solve.learner)):
@@ -105,7 +105,11 @@ def _solve(
         raise SplitError(f"segmenter {config.segmenter}: found nothing to label in the videos with truth")
     stored = config.graph == workspace.config.graph
     vectors, tracks = load_vectors(workspace, videos) if "gcn" in names or not stored else (np.empty(0), [])
-    weights = load_weights(workspace, len(sampler.labels)) if stored else connect(vectors, tracks, config, runner)
+    weights = (
+        load_weights(workspace, len(sampler.labels))
+        if stored
+        else connect(vectors, tracks, sampler.spans, config, runner)
+    )
     learners = {name: make_learner(name, weights, np.asarray(vectors), config) for name in names}
     del weights, vectors
     solver = Solver(sampler, learners, {video.name: load_regions(workspace.paths, video) for video in videos})

@@ -15,7 +15,13 @@ def gaussian_graph(indices: np.ndarray, distances: np.ndarray, sigma: float | No
     sigma = sigma or distances.sum(dtype=np.float64) / max(1, nodes * (k + 1))
     weights = np.exp(-np.square(distances / np.float32(sigma or 1)))
     weights[weights < 1e-30] = 0  # Products of such weights are denormal, which slows every solver to a crawl.
+    return undirected(indices, weights)
+
+
+def undirected(indices: np.ndarray, weights: np.ndarray) -> sp.csr_array:
+    """From (nodes, k) neighbours and weights, a symmetric matrix. An edge that both ends list has the larger weight."""
+    nodes, k = indices.shape
     starts = np.arange(nodes + 1, dtype=np.int32 if 2 * nodes * k < 2**31 else np.int64) * k
     directed = sp.csr_array((weights.ravel(), indices.flatten(), starts), (nodes, nodes))
-    directed.sort_indices()
+    directed.sum_duplicates()
     return directed.maximum(directed.T)

@@ -72,7 +72,8 @@ class Gcn:
     def fit(self, train: np.ndarray, validation: np.ndarray, seeds: Sequence[int], device: torch.device) -> Fit:
         """Train a trial per column of `train` (nodes, trials), all stopped by `validation` (nodes,).
 
-        Both hold 1 (moving), -1 (static) or 0 (not used). Each trial minimises its training nodes' cross-entropy
+        Both hold 1 (moving), -1 (static) or 0 (not used), times the node's weight if it has one.
+        Each trial minimises its training nodes' cross-entropy
         (GraphMOD-Net's Equation 3) by Adam, and leaves the batch once its validation loss has stopped falling.
         """
         config, rngs = self.config, [np.random.default_rng(seed) for seed in seeds]
@@ -132,5 +133,5 @@ def _glorot(rngs: Sequence[np.random.Generator], inputs: int, outputs: int) -> t
 
 
 def _loss(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
-    """The mean cross-entropy over nodes, which are the first axis."""
-    return F.softplus(-logits * labels).sum(0) / max(1, len(logits))
+    """The mean cross-entropy over nodes, which are the first axis, each weighted by the size of its label."""
+    return (F.softplus(-logits * labels.sign()) * labels.abs()).sum(0) / max(1, len(logits))

@@ -29,3 +29,16 @@ def label_instances(instances: Sequence[Instance], truth: np.ndarray | None) -> 
             mu, xi = (shared / (area + areas - shared)).max(initial=0), shared.sum() / area
             labels[at] = 1 if mu > 0.25 or (mu > 0.05 and xi > 0.45) or (mu > 0.02 and xi > 0.9) else -1
     return labels
+
+
+def balanced(labels: np.ndarray) -> np.ndarray:
+    """(nodes, trials) labels of 1, -1 or 0 as float32 of mean size 1, larger in the rarer class of each trial.
+
+    Far from the labels, a learner hears mostly the larger class. Rare moving labels get as much weight in all as the
+    static ones. Rare static labels get only the root of that factor: they are mostly specks, and a speck that is kept
+    costs fewer pixels than an object that is lost.
+    """
+    moving, static = (np.maximum(1, np.count_nonzero(labels == label, axis=0)) for label in (1, -1))
+    ratio = np.where(moving < static, static / moving, np.sqrt(static / moving))
+    unit = (moving + static) / (moving * ratio + static)
+    return labels * np.where(labels > 0, (unit * ratio).astype(np.float32), unit.astype(np.float32))

@@ -88,7 +88,7 @@ class Splines:
         return "scipy-cpu" if self.dense else "numba-cpu" if device == "cpu" else f"torch-{device}"
 
     def solve(self, labels: np.ndarray, device: str, tolerance: float = 1e-6, iterations: int = 10_000) -> np.ndarray:
-        """Scores of shape (nodes, trials), for labels of that shape: 1, -1 or 0 for unknown (GraphBGS's Equation 4)."""
+        """Scores of shape (nodes, trials), for real labels of that shape, 0 being unknown (GraphBGS's Equation 4)."""
         scores, ordered = np.empty(labels.shape[::-1], self.dtype), labels[self.order]
         trials = np.argsort(np.count_nonzero(labels, axis=0), kind="stable")  # Like densities converge together.
         for chosen in np.split(trials, range(BATCH, len(trials), BATCH)):

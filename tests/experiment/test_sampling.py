@@ -14,7 +14,7 @@ def test_labels_come_only_from_training_videos(sampling):
     sampler, split = Sampler(labels, frames, spans, resolve({"sampling": sampling})), Split("1", ("b",), ("a", "c"))
     validation = sampler.validation(split)
     first, second = (sampler.training(Solve(split, "gcn", 0.1, repetition), validation) for repetition in (1, 2))
-    assert np.count_nonzero(validation) == 30
+    assert (validation == 1).sum() == (validation == -1).sum() == 15
     assert not (first[spans["b"]].any() or validation[spans["b"]].any() or (first * validation).any())
     assert (first != second).any()
     assert np.count_nonzero(first) == 300 if sampling == "node" else len(set(frames[first != 0])) == 50

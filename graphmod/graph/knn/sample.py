@@ -36,7 +36,7 @@ class Sample:
     @classmethod
     def of(cls, table: Matrix, rows: np.ndarray, k: int, rng: np.random.Generator, device: str) -> "Sample":
         """Of the rising `rows` of `table`."""
-        mean, axes = _principal_axes(table[np.sort(rng.choice(rows, min(len(rows), 4096), replace=False))], rng)
+        mean, axes = principal_axes(table[np.sort(rng.choice(rows, min(len(rows), 4096), replace=False))], rng)
         queries = np.sort(rng.choice(rows, min(len(rows), _QUERIES), replace=False))
         projected = np.empty((len(table), len(axes)), np.float32)
 
@@ -76,7 +76,7 @@ class Sample:
         return Sketch(np.ascontiguousarray(self.projected[:, :width]), shortlist) if width in widths else None
 
 
-def _principal_axes(sample: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def principal_axes(sample: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """The mean, and the leading axes as rows, by subspace iteration."""
     mean = sample.mean(0)
     sample = (sample - mean) / (np.ptp(sample) or 1)
