@@ -10,6 +10,7 @@ import typer
 
 from graphmod.cli import experiments, videos
 from graphmod.errors import GraphmodError, one_line
+from graphmod.places import storage_errors
 
 app = typer.Typer(
     help="Find the moving objects in videos.",
@@ -42,7 +43,8 @@ def main() -> None:
     warnings.filterwarnings("ignore", "Image size .* exceeds limit")  # Pillow's, just before our own refusal.
     logging.getLogger("graphmod").handlers = [_Notes()]
     try:
-        app(prog_name="graphmod")
+        with storage_errors("storage"):
+            app(prog_name="graphmod")
     except GraphmodError as error:
         if os.environ.get("GRAPHMOD_TRACEBACK"):
             raise

@@ -29,7 +29,8 @@ def detect(
     end: Annotated[str | None, Option(metavar="TIME", help="Seconds, or a time such as 2:00.")] = None,
     min_area: Annotated[int, Option("--min-area", "--min-size", help="The smallest object, in pixels of area.")] = 0,
     classes: Annotated[str | None, Option(help="Keep only these, as in person,car. Needs --preset accurate.")] = None,
-    fps: Annotated[float, Option(help="The frame rate of image folders.")] = 25.0,
+    fps: Annotated[float | None, Option(help="Overrules every input's own frame rate and times.")] = None,
+    join: Annotated[bool, Option("--join", help="Treat a recorder's consecutive files as one video.")] = False,
     masks: Annotated[bool, Option(help="Write a mask per frame.")] = True,
     overlay: Annotated[bool, Option("--overlay", help="Write an H.264 video with the objects outlined.")] = False,
     mot: Annotated[bool, Option("--mot", help="Write tracks as MOTChallenge text.")] = False,
@@ -49,7 +50,15 @@ def detect(
     try:
         _show(
             graphmod.detect(
-                inputs, output, model=model, outputs=wanted, classes=classes or (), ray=ray, **controls, **settings
+                inputs,
+                output,
+                model=model,
+                outputs=wanted,
+                classes=classes or (),
+                join=join,
+                ray=ray,
+                **controls,
+                **settings,
             )
         )
     except IncompleteError as error:

@@ -10,7 +10,7 @@ import numpy as np
 from graphmod.detection.detector import Detector
 from graphmod.detection.folder import detect_into
 from graphmod.detection.frames import FrameResult
-from graphmod.detection.inputs import Inputs, is_stream
+from graphmod.detection.inputs import Inputs, is_stream, listed_if_paths
 from graphmod.detection.opening import runner_for
 from graphmod.detection.outputs import wanted_outputs
 from graphmod.detection.results import DetectResult
@@ -24,16 +24,18 @@ def detect(
     output: Place | None = None,
     *,
     outputs: Collection[str] | None = None,
+    join: bool = False,
     ray: str | None = None,
     **options: Any,
 ) -> DetectResult | Iterator[FrameResult]:
     """Find the moving objects in videos. Whatever is returned can be iterated for `FrameResult`s.
 
     Args:
-        inputs: Paths of videos, image folders or datasets; an array or list of frames; or any other iterable of
-            frames, which is answered as a stream and may be endless. Frames are grey or RGB.
+        inputs: Paths or patterns of videos, image folders or datasets; an array or list of frames; or any other
+            iterable of frames, which is answered as a stream and may be endless. Frames are grey or RGB.
         output: The folder to write to, where other videos' results stay. Without it, nothing is kept.
         outputs: Which of masks, overlay, mot, coco, summary and clips to write beside events.csv. By default, masks.
+        join: Treat the consecutive files of each camera in a folder as one video.
         ray: `local`, a cluster's address or `off`. By default Ray starts only where it pays.
         **options: The arguments of `Detector`: `preset`, `model`, `sensitivity`, `roi`, `start`, `end`, `min_area`,
             `classes`, `fps`, and settings of `Config` such as `device`.
@@ -42,11 +44,13 @@ def detect(
         IncompleteError: If some inputs could not be read. The others are finished, and are in its `result`.
     """
     detector, wanted = Detector(**options), wanted_outputs(outputs, output is not None)
-    if is_stream(inputs):
+    if is_stream(inputs := listed_if_paths(inputs)):
+        if join:
+            raise GraphmodError("join: has no effect on a stream of frames")
         if output is not None:
             raise GraphmodError("a stream is answered frame by frame and writes nothing; leave `output` out")
         return _detect_stream(inputs, detector)
-    inputs, config = Inputs.of(inputs), detector.config
+    inputs, config = Inputs.of(inputs, join), detector.config
     scratch = tempfile.TemporaryDirectory(prefix="graphmod-") if output is None else None
     folder, address = place(scratch.name if scratch else output or "", changing=True), ray or inputs.address(config)
     with (

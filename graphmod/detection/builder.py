@@ -73,7 +73,7 @@ class NodeBuilder:
             with self.noting_failure(name):
                 frames = self.controls.frames(name, timeline)
                 first_span = first_pass.span(frames.start)  # Each span's backgrounds may build on those before.
-                first_pass.motion_key = fingerprint(first_pass.key, float(first_pass.rate), first_span, weights)
+                first_pass.motion_key = fingerprint(first_pass.key, first_pass.fps, first_span, weights)
                 records.append(record := maker.plan(first_pass, frames))
                 undone = (chunk for chunk in record.chunks if not maker.is_done(first_pass, chunk))
                 self.missing += [Task(name, len(chunk.indices), chunk) for chunk in undone]

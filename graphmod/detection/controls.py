@@ -119,12 +119,12 @@ class Controls:
     end: float | None = None
     min_area: int = 0
     classes: frozenset[str] = frozenset()
-    fps: float = 25.0
+    fps: float | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.sensitivity <= 1:
             raise GraphmodError(f"sensitivity = {self.sensitivity}: must lie between 0 and 1")
-        if self.min_area < 0 or not 0 < self.fps < 1e5:
+        if self.min_area < 0 or (self.fps is not None and not 0 < self.fps < 1e5):
             raise GraphmodError(f"min_area = {self.min_area}, fps = {self.fps}: neither may be negative, nor fps 0")
         if self.end is not None and self.end <= (self.start or 0):
             raise GraphmodError(f"end = {self.end} s: must come after the start")
@@ -140,7 +140,7 @@ class Controls:
 
     def frames(self, name: str, timeline: Timeline) -> range:
         """The frames that start within the chosen times."""
-        times = timeline.times(self.fps)
+        times = timeline.times()
         first, last = np.searchsorted(times[:-1], [(self.start or 0) - 1e-6, (self.end or np.inf) - 1e-6]).tolist()
         if first == last:
             raise InputError(f"{name}: has no frame between the start and end times; it lasts {times[-1]:.2f} s")

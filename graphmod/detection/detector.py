@@ -20,6 +20,7 @@ from graphmod.motion.measure import context_frames
 from graphmod.places import Place
 from graphmod.store.nodes import Nodes
 from graphmod.track.stored import track_nodes
+from graphmod.video.timeline import DEFAULT_RATE
 
 BLOCK = 32
 """Pushed frames that are settled together."""
@@ -51,7 +52,7 @@ class Detector:
         end: Nor do frames from this time on.
         min_area: Objects of fewer pixels are dropped.
         classes: Keep only these, where the segmenter names classes.
-        fps: The frame rate of footage that has no times of its own.
+        fps: The frame rate. It overrules a video's own. Frames that come without times have 25 by default.
         **settings: Settings of `Config`, such as `device`.
     """
 
@@ -66,7 +67,7 @@ class Detector:
         end: Time | None = None,
         min_area: int = 0,
         classes: Collection[str] = (),
-        fps: float = 25.0,
+        fps: float | None = None,
         **settings: Any,
     ) -> None:
         self.model, settings = choose_model(preset, model, settings)
@@ -75,7 +76,7 @@ class Detector:
         self.controls = Controls(sensitivity, region, *times, min_area, known_classes(classes, self.config), fps)
         self.finished = False
         """Whether all that was asked for is settled: `end` has been reached, or `close` called."""
-        self._window, self._maker = Window(fps), NodeMaker(self.config, ["stream"])
+        self._window, self._maker = Window(fps or DEFAULT_RATE), NodeMaker(self.config, ["stream"])
         self._settler, self._events = FrameSettler(self.controls), EventBuilder(self.controls.threshold)
         self._settled_frames, self._closed = 0, False
         self._recent: deque[Nodes] = deque(maxlen=_BLOCKS_IN_GRAPH)

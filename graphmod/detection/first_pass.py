@@ -18,6 +18,7 @@ from graphmod.store.layout import Layout
 from graphmod.store.manifest import Footage
 from graphmod.video.dataset import Video
 from graphmod.video.frames import READER, Timeline
+from graphmod.video.joined import JoinedFrames
 
 CHUNK = 256
 """Frames in a unit of work."""
@@ -36,13 +37,13 @@ class FirstPass:
     key: str
     """Fingerprint of its frames."""
     paths: Layout
-    fps: float = 25.0
-    """The frame rate, if the video has none of its own."""
+    fps: float | None = None
+    """A frame rate that overrules the video's own."""
     motion_key: str = ""
     """Fingerprint of all that its backgrounds and motion depend on. `NodeBuilder.plan` sets it."""
 
     @classmethod
-    def of(cls, video: Video, paths: Layout, fps: float = 25.0) -> "FirstPass":
+    def of(cls, video: Video, paths: Layout, fps: float | None = None) -> "FirstPass":
         return cls(video, fingerprint(READER, video.frames.sources()), paths, fps)
 
     def file(self, part: str, index: int = 0) -> Path:
@@ -58,24 +59,27 @@ class FirstPass:
 
     @cached_property
     def timeline(self) -> Timeline:
-        return Timeline.from_arrays(read_arrays(self.file("timeline")))
+        return Timeline.from_arrays(read_arrays(self.file("timeline"))).at_rate(self.fps)
 
     @cached_property
     def times(self) -> np.ndarray:
         """The second at which each frame starts, and last where the video ends."""
-        return self.timeline.times(self.fps)
+        return self.timeline.times()
 
     @property
     def rate(self) -> float:
-        """Mean frames a second."""
-        return self.timeline.count / self.times[-1]
+        """The usual frames a second."""
+        return self.timeline.rate
 
     def footage(self) -> Footage:
         """Where the video lies, and the hashes of its content."""
         if not is_whole(path := self.file("content")):
             sources = self.video.frames.sources()
             write_table(path, pa.table({"content": [content_hash(sources)], "opening": [opening_hash(sources)]}))
-        return Footage(source=str(self.video.path or ""), **read_table(path).to_pylist()[0])
+        joined = (
+            [str(file.path) for file in frames.files] if isinstance(frames := self.video.frames, JoinedFrames) else []
+        )
+        return Footage(source=str(self.video.path or ""), joined=joined, **read_table(path).to_pylist()[0])
 
     def span(self, index: int) -> range:
         """The frames that share backgrounds with the one at `index`. A short tail joins the span before it."""

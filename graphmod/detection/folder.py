@@ -14,6 +14,7 @@ from graphmod.detection.models import keep_model, node_settings
 from graphmod.detection.outputs import OutputJob, events_csv
 from graphmod.detection.recognising import upgrade_answers, with_free_names
 from graphmod.detection.results import VideoResult
+from graphmod.detection.stills import is_stills, visitor_scores
 from graphmod.learn.classify import score_video
 from graphmod.learn.model import Model
 from graphmod.progress import progress
@@ -30,8 +31,13 @@ _SHARED_FILES = ("events.csv", "scores.parquet")
 """These cover every video in the folder."""
 
 
-def _score(paths: Layout, model: Model, answers: Sequence[Answer], video: VideoRecord) -> tuple[str, np.ndarray]:
-    return video.name, score_video(paths, video, model, video_answers(paths, video, answers))
+def _score(
+    paths: Layout, model: Model, answers: Sequence[Answer], stills: Collection[str], video: VideoRecord
+) -> tuple[str, np.ndarray]:
+    labels = video_answers(paths, video, answers)
+    if video.name in stills:
+        return video.name, visitor_scores(paths, video, labels)
+    return video.name, score_video(paths, video, model, labels)
 
 
 def detect_into(
@@ -48,9 +54,18 @@ def detect_into(
     manifest.detecting = builder.plan(list(first_passes.values()))
     with workspace.stage("outputs", ""), staging(workspace) as staged:
         records, answers = {record.name: record for record in builder.make(manifest.detecting)}, read_answers(paths)
-        scores = dict(runner.map(partial(_score, paths, model, answers), records.values()))
+        stills = {name for name in records if is_stills(config, first_passes[name].timeline)}
+        scores = dict(runner.map(partial(_score, paths, model, answers, stills), records.values()))
         videos = {
-            name: VideoResult(name, first_passes[name].times, records[name], scores[name], controls, paths)
+            name: VideoResult(
+                name,
+                first_passes[name].times,
+                first_passes[name].timeline.ends(),
+                records[name],
+                scores[name],
+                controls,
+                paths,
+            )
             for name in records
         }
         job = OutputJob(wanted, staged, controls.threshold)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from graphmod.config import Config
 from graphmod.detection.first_pass import FirstPass
+from graphmod.detection.stills import is_stills, visitors
 from graphmod.detection.window import Window
 from graphmod.errors import GraphmodError, InputError
 from graphmod.features.sets import describe
@@ -43,7 +44,9 @@ class NodeMaker:
                 waiting.append(motion)
                 yield motion
 
-        if found is None:
+        if found is None and is_stills(config, source.timeline):
+            found = visitors(clip.frames, clip.timeline, indices)
+        elif found is None:
             found = checked(self._built_segmenter(), clip, for_segmenter(), read_roi(source.video.roi, clip.size))
         for_features = (waiting.popleft() if waiting else next(motions) for _ in indices)
         return list(describe(config.features, clip, found, for_features, source.median))

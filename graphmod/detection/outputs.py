@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 import cv2
 import numpy as np
@@ -17,16 +18,21 @@ from graphmod.pages import pictures
 from graphmod.pages.render import render
 from graphmod.store.files import write_bytes, writing
 from graphmod.store.layout import Layout
-from graphmod.store.manifest import Results
+from graphmod.store.manifest import Event, Results
 from graphmod.store.publishing import results_of
 from graphmod.store.text_tables import to_csv
-from graphmod.video.frames import ImageFrames, Size
+from graphmod.video.folders import ImageFrames
+from graphmod.video.joined import JoinedFrames
 from graphmod.video.movie import write_movie
+from graphmod.video.names import storable
+from graphmod.video.timeline import Size, Timeline
 
 FILES = {"overlay": "overlay.mp4", "mot": "tracks.txt", "coco": "tracks.json", "summary": "summary.html"}
 OUTPUTS = ("masks", *FILES, "clips")
 _THUMBNAILS = 120
 """Most events that the summary page shows a picture of."""
+_MOST_NAMED = 20
+_STRETCH_COLUMNS = ("start_seconds", "end_seconds", "start", "end", "first_frame", "last_frame")
 _FAST_PNG = (cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE)
 _COLOURS = ((0, 200, 150), (255, 170, 0), (80, 150, 255), (255, 90, 140), (170, 120, 255), (150, 220, 40))
 
@@ -45,13 +51,47 @@ def clock(seconds: float) -> str:
 
 
 def events_csv(videos: Mapping[str, Results]) -> bytes:
-    header = ["video", "event", "start_seconds", "end_seconds", "start", "end", "first_frame", "last_frame", "objects"]
+    header = ["video", "event", *_STRETCH_COLUMNS, "objects", "time_of_day", "files"]
     rows = (
-        [name, number, e.start, e.end, clock(e.start), clock(e.end), e.first + 1, e.last + 1, e.objects]
+        [name, number, *_stretch(e.start, e.end, e.first, e.last), e.objects, _date(e.time_of_day), "; ".join(e.files)]
         for name in sorted(videos)
         for number, e in enumerate(videos[name].events, 1)
     )
     return to_csv(header, rows)
+
+
+def _damage_csv(timeline: Timeline) -> bytes:
+    """A row per damaged stretch. A loss that cannot be counted in frames, such as a cut, has no frame numbers."""
+    times, ends, rows = timeline.times().tolist(), timeline.ends().tolist(), []
+    for damage in timeline.damage:
+        if damage.stop > damage.start:
+            row = _stretch(times[damage.start], ends[damage.stop - 1], damage.start, damage.stop - 1)
+        else:
+            row = [*_stretch(ends[damage.start - 1] if damage.start else 0, times[damage.start], 0, 0)[:4], "", ""]
+        rows.append([*row, damage.message])
+    return to_csv([*_STRETCH_COLUMNS, "damage"], rows)
+
+
+def _stretch(start: float, end: float, first: int, last: int) -> list[object]:
+    return [start, end, clock(start), clock(end), first + 1, last + 1]
+
+
+def _date(time: datetime | None) -> str:
+    return time.isoformat(" ", "milliseconds" if time.microsecond else "seconds") if time else ""
+
+
+def _placed(event: Event, first_pass: FirstPass) -> Event:
+    """The event with its time of day and its files."""
+    frames, timeline, indices = first_pass.video.frames, first_pass.timeline, range(event.first, event.last + 1)
+    files = [first_pass.video.path.name] if first_pass.video.path else []
+    if isinstance(frames, ImageFrames):
+        files = [
+            frames.name(timeline, at) for at in (indices if len(indices) <= _MOST_NAMED else (event.first, event.last))
+        ]
+    elif isinstance(frames, JoinedFrames):
+        first, last = (timeline.place_in_parts(index)[0] for index in (event.first, event.last))
+        files = [file.path.name for file in frames.files[first : last + 1]]
+    return replace(event, time_of_day=timeline.time_of_day(event.first), files=tuple(map(storable, files)))
 
 
 def annotate(image: np.ndarray, frame: FrameResult) -> np.ndarray:
@@ -90,11 +130,15 @@ class OutputJob:
             events += builder.add(frame)
             if "masks" in self.wanted:
                 write_mask(self.staged, video.name, frame.index, frame.size, frame.objects)
-        video = replace(video, events=events + builder.close())
+        video = replace(video, events=[_placed(event, first_pass) for event in events + builder.close()])
+        timeline, ends = first_pass.timeline, first_pass.timeline.ends()
+        if timeline.damage:
+            files.append("damage.csv")
+            write_bytes(folder / files[-1], _damage_csv(timeline))
         for kind in FILES.keys() & self.wanted:
             path = folder / FILES[kind]
             if kind == "overlay":
-                write_movie(path, _annotated(video, first_pass), first_pass.rate)
+                write_movie(path, _annotated(video, first_pass), timeline.rate, timeline.display)
             elif kind == "summary":
                 write_bytes(path, _summary(video, first_pass))
             else:
@@ -105,23 +149,23 @@ class OutputJob:
                         exports.write_coco(file, video, lambda index: _file_name(first_pass, index))
         for number, event in enumerate(video.events if "clips" in self.wanted else (), 1):
             indices = range(event.first, event.last + 1)
-            images = first_pass.video.frames.read(first_pass.timeline, indices)
+            images = first_pass.video.frames.read(timeline, indices)
             files.append(f"clips/event-{number:04}.mp4")
-            timed = ((image, video.times[at], video.times[at + 1]) for at, image in zip(indices, images, strict=True))
-            write_movie(folder / files[-1], timed, len(indices) / (event.end - event.start))
+            timed = zip(images, video.times[indices], ends[indices], strict=True)
+            write_movie(folder / files[-1], timed, timeline.rate, timeline.display)
         masks = [(video.indices.start, video.indices.stop)] if "masks" in self.wanted else []
         return results_of(first_pass.footage(), masks=masks, files=files, events=video.events)
 
 
 def _file_name(first_pass: FirstPass, index: int) -> str:
     frames = first_pass.video.frames
-    return (
-        f"{first_pass.video.name}/{frames.names[index] if isinstance(frames, ImageFrames) else f'{index + 1:06}.jpg'}"
-    )
+    name = frames.name(first_pass.timeline, index) if isinstance(frames, ImageFrames) else f"{index + 1:06}.jpg"
+    return f"{first_pass.video.name}/{name}"
 
 
 def _annotated(video: VideoResult, first_pass: FirstPass) -> Iterator[tuple[np.ndarray, float, float]]:
-    for frame, image in zip(video, first_pass.video.frames.read(first_pass.timeline, video.indices), strict=True):
+    images = first_pass.video.frames.read(replace(first_pass.timeline, black=0), video.indices)
+    for frame, image in zip(video, images, strict=True):
         yield annotate(image, frame), frame.time, frame.end
 
 
@@ -139,4 +183,13 @@ def _summary(video: VideoResult, first_pass: FirstPass) -> bytes:
     curve = np.c_[1000 * (video.times[edges] - start) / (end - start), 100 - 92 * heights / max(1, heights.max())]
     moving = sum(event.end - event.start for event in video.events)
     facts = {"name": video.name, "size": video.size, "frames": len(video), "start": start, "end": end, "moving": moving}
-    return render("summary", events=video.events, thumbnails=thumbnails, curve=curve.tolist(), clock=clock, **facts)
+    return render(
+        "summary",
+        events=video.events,
+        damage=first_pass.timeline.damage,
+        date=_date,
+        thumbnails=thumbnails,
+        curve=curve.tolist(),
+        clock=clock,
+        **facts,
+    )

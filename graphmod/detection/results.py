@@ -24,6 +24,7 @@ class VideoResult:
     name: str
     times: np.ndarray
     """Seconds at which each of the video's frames starts, and last where it ends."""
+    _ends: np.ndarray = field(repr=False)
     _record: VideoRecord = field(repr=False)
     _scores: np.ndarray = field(repr=False)
     _controls: Controls = field(repr=False)
@@ -49,7 +50,7 @@ class VideoResult:
         for chunk in self._record.chunks:
             table = read_table(self._paths.table("nodes", self.name, chunk), INSTANCE_COLUMNS)
             for index, (rows, instances) in zip(chunk.indices, by_frame(table, chunk.indices), strict=True):
-                time, end = self.times[index : index + 2].tolist()
+                time, end = float(self.times[index]), float(self._ends[index])
                 candidates = FrameResult(index, time, end, self.size, instances, tracks[done:][rows])
                 yield settler.settle(candidates, self._scores[done:][rows])
             done += len(table)

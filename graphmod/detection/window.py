@@ -7,8 +7,10 @@ from graphmod.motion.background import Background
 from graphmod.motion.cues import working_size
 from graphmod.motion.sampler import BackgroundSampler, spread_over_past
 from graphmod.video.arrays import ArrayFrames, as_frame
+from graphmod.video.black import BlackStart
 from graphmod.video.dataset import Video
-from graphmod.video.frames import IntensityRange, Size, Timeline, as_rgb
+from graphmod.video.frames import Size, Timeline, as_rgb
+from graphmod.video.intensity import StreamScaler
 
 _HELD_PIXELS = 1280 * 720
 """Larger frames are held, and cut into instances, at this size."""
@@ -22,6 +24,7 @@ class Window:
 
     def __init__(self, fps: float) -> None:
         self.timeline, self.rate, self._fps, self._sampler = Timeline(0, (0, 0)), fps, fps, BackgroundSampler()
+        self._black_start = BlackStart()
         self._frames: dict[int, np.ndarray] = {}
         self.times: dict[int, float] = {}
         """The second at which each held frame starts, and last a guess of where the latest ends."""
@@ -34,14 +37,14 @@ class Window:
         if not self.times.get(index - 1, -np.inf) < time < np.inf:
             raise InputError(f"frame {index + 1}: its time, {time} s, must come after that of the frame before")
         if self.size is None:
-            self.size, self._intensities = (len(frame), frame.shape[1]), IntensityRange.around(frame)
-            self.video = Video("stream", "", ArrayFrames(self._frames, self._intensities))
+            self.size, self._intensities = (len(frame), frame.shape[1]), StreamScaler()
+            self.video = Video("stream", "", ArrayFrames(self._frames))
             held_size = self.size if np.prod(self.size) <= _HELD_PIXELS else working_size(self.size, _HELD_PIXELS)
         elif 0 in self._frames:  # From then on the rate must stay, since it decides how many frames are held.
             self.rate = index / (time - self.times[0])
         self._frames[index] = as_rgb(self._intensities.to_uint8(frame), held_size).copy()  # Cameras reuse buffers.
         self.times |= {index: time, index + 1: time + 1 / self.rate}
-        self.timeline = Timeline(index + 1, held_size)
+        self.timeline = Timeline(index + 1, held_size, black=self._black_start.add(self._frames[index]))
 
     def forget_before(self, start: int) -> None:
         for index in range(next(iter(self._frames)), start):
@@ -49,7 +52,11 @@ class Window:
 
     def backgrounds(self, index: int) -> list[Background]:
         """Those of the frames so far, whichever frame they are wanted for."""
-        return self._sampler.update(self.video.frames, self.timeline, spread_over_past(self.timeline.count))
+        return self._sampler.update(self.video.frames, self.timeline, self._samples())
+
+    def _samples(self) -> list[int]:
+        black, count = self.timeline.black, self.timeline.count
+        return [index for index in spread_over_past(count) if index >= black] or [count - 1]
 
     def median(self) -> np.ndarray:
         raise GraphmodError("the paper's features need the median of a whole video, so this model cannot take a stream")

@@ -8,6 +8,7 @@ import numpy as np
 from graphmod.detection.first_pass import FirstPass
 from graphmod.experiment.metrics import Counts
 from graphmod.pages import pictures
+from graphmod.video.frames import frame_number
 from graphmod.video.images import read_mask
 
 EXAMINED = 200
@@ -21,7 +22,7 @@ def worst_frames(first_pass: FirstPass) -> list[dict[str, object]]:
     video, timeline = first_pass.video, first_pass.timeline
     worst: list[tuple[int, int, np.ndarray, np.ndarray]] = []
     assert video.truth
-    labelled = [index for index in range(timeline.count) if video.truth.covers(video.frames.number(index))]
+    labelled = [at for at in range(timeline.count) if video.truth.covers(frame_number(video.frames, timeline, at))]
     indices = labelled[:: math.ceil(len(labelled) / EXAMINED)]
     for index, truth in zip(indices, video.read_truth(timeline, indices), strict=True):
         if truth is not None:

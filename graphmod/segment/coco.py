@@ -13,6 +13,7 @@ from graphmod.errors import GraphmodError, InputError, reading
 from graphmod.instances import Instance
 from graphmod.motion.clip import Clip
 from graphmod.segment.base import check_count
+from graphmod.video.frames import frame_number
 from graphmod.video.images import check_size, file_number
 from graphmod.video.names import best_matches
 
@@ -65,7 +66,8 @@ class CocoInstances:
         if clip.name not in self._videos:
             raise InputError(f"{self._path}: lists no images of {clip.name}")
         for index in clip.indices:
-            file, image, annotations = self._videos[clip.name].get(clip.frames.number(index), (self._path, {}, []))
+            number = frame_number(clip.frames, clip.timeline, index)
+            file, image, annotations = self._videos[clip.name].get(number, (self._path, {}, []))
             where = f"{file}, image {image.get('file_name')}"
             with reading(where, "its annotations", *_MALFORMED):
                 check_count(where, len(annotations))

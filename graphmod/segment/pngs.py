@@ -10,6 +10,7 @@ from graphmod.errors import InputError
 from graphmod.instances import Instance
 from graphmod.motion.clip import Clip
 from graphmod.segment.base import check_count
+from graphmod.video.frames import frame_number
 from graphmod.video.images import check_size, numbered_images, read_image
 from graphmod.video.names import folder_of
 
@@ -26,7 +27,7 @@ class PngInstances:
         if images.keys().isdisjoint(map(clip.frames.number, range(clip.timeline.count))):
             raise InputError(f"{folder}: no image has the number of a frame of {clip.name}")
         for index in clip.indices:
-            path = images.get(clip.frames.number(index))
+            path = images.get(frame_number(clip.frames, clip.timeline, index))
             yield _instances(path, clip.size) if path else []
 
 

@@ -38,6 +38,8 @@ class Answer(BaseModel):
     """Height and width of the frames that were marked."""
     label: Literal["moving", "static", "skip"]
     marks: list[Mark]
+    stranded: list[Mark] = []
+    """Marks of version 1 on frames that have since been found damaged, or cannot be found again. They are not used."""
 
     def is_about(self, video: VideoRecord) -> bool:
         if self.content and video.content:

@@ -1,6 +1,7 @@
 """The manifest, graphmod.json: what a workspace holds, and which of its files graphmod wrote."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -33,6 +34,8 @@ class Footage(_Record):
 
     source: str = ""
     """Its file or folder. Empty for arrays and generated scenes, and in records of version 1."""
+    joined: list[str] = []
+    """The files in that folder that `--join` made one video of."""
     content: str = ""
     """Hash of its length and of samples throughout, which survives renaming and moving. Empty in version 1."""
     opening: str = ""
@@ -95,6 +98,10 @@ class Event:
     """The frame in which the most pixels move. An event stored by version 1 has its first frame here."""
     objects: int
     """The most objects in one frame."""
+    time_of_day: datetime | None = None
+    """The date and time at which it starts, where the file, its name or EXIF tells them."""
+    files: tuple[str, ...] = ()
+    """The names of the files that hold it. Of more than 20 pictures, only the first and the last are named."""
 
 
 class Results(Footage):

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 
 from graphmod.config import Config, resolve
@@ -46,7 +47,8 @@ class Workspace:
         return resolve(self.manifest.settings)
 
     def save(self) -> None:
-        write_bytes(self.paths.manifest_file, json.dumps(self.manifest.model_dump(), indent=1).encode(), durable=True)
+        text = json.dumps(self.manifest.model_dump(), indent=1, default=datetime.isoformat)
+        write_bytes(self.paths.manifest_file, text.encode(), durable=True)
 
     def is_current(self, stage: str, key: str) -> bool:
         return stage in self.manifest.stages and self.manifest.stages[stage].key == key

@@ -10,7 +10,7 @@ import numpy as np
 from graphmod.synthetic.actors import SPRITE, Actor, make_actor, make_path
 from graphmod.synthetic.nuisance import Nuisance
 from graphmod.synthetic.textures import landscape
-from graphmod.video.frames import Size, Timeline, conform
+from graphmod.video.frames import Size, Timeline, as_rgb
 from graphmod.video.truth import MOVING
 
 EFFECTS = {
@@ -70,7 +70,7 @@ class Scene:
         return Timeline(self.count, self.size)
 
     def read(self, timeline: Timeline, indices: Sequence[int], size: Size | None = None) -> Iterator[np.ndarray]:
-        return (conform(self.render(index)[0], size) for index in indices)
+        return (as_rgb(self.render(index)[0], size) for index in indices)
 
     def render(self, index: int) -> tuple[np.ndarray, np.ndarray]:
         """A frame and its uint8 instance map: 0 for the backdrop, otherwise one more than an index in `actors`."""

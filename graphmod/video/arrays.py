@@ -1,14 +1,17 @@
 """Frames that a Python caller hands over."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from graphmod.errors import InputError
-from graphmod.video.frames import IntensityRange, Size, Timeline, as_rgb
+from graphmod.video.black import with_black_start
+from graphmod.video.frames import as_rgb, spaced
 from graphmod.video.images import check_pixels, check_size
+from graphmod.video.intensity import EIGHT_BITS, SAMPLES, IntensityRange
+from graphmod.video.timeline import Size, Timeline
 
 
 def as_frame(given: ArrayLike, number: int, size: Size | None = None) -> np.ndarray:
@@ -33,7 +36,6 @@ class ArrayFrames:
     """Frames in memory, by index. A stream holds only those near its head."""
 
     frames: Sequence[np.ndarray] | Mapping[int, np.ndarray]
-    intensities: IntensityRange
 
     def sources(self) -> list[object]:
         return [np.asarray(self.frames[index]) for index in range(len(self.frames))]
@@ -42,8 +44,13 @@ class ArrayFrames:
         return index + 1
 
     def scan(self) -> Timeline:
-        return Timeline(len(self.frames), as_frame(self.frames[0], 1).shape[:2])
+        timeline = Timeline(len(self.frames), as_frame(self.frames[0], 1).shape[:2])
+        samples = [as_frame(self.frames[at], at + 1, timeline.size) for at in spaced(range(timeline.count), SAMPLES)]
+        if any(sample.dtype != np.uint8 for sample in samples):
+            timeline = replace(timeline, intensities=IntensityRange.of(samples))
+        return with_black_start(self, timeline)
 
     def read(self, timeline: Timeline, indices: Sequence[int], size: Size | None = None) -> Iterator[np.ndarray]:
-        for index in indices:
-            yield as_rgb(self.intensities.to_uint8(as_frame(self.frames[index], index + 1, timeline.size)), size)
+        for index in timeline.stand_ins(indices):
+            pixels = as_frame(self.frames[index], index + 1, timeline.size)
+            yield as_rgb((timeline.intensities or EIGHT_BITS).to_uint8(pixels), size)

@@ -1,17 +1,31 @@
 """Find the videos under a folder, whatever its layout."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from graphmod.errors import InputError, reading
-from graphmod.places import absolute
-from graphmod.video.frames import ImageFrames
+from graphmod.places import absolute, is_remote
+from graphmod.video.folders import ImageFrames
 from graphmod.video.layouts import file_video, folder_video
 from graphmod.video.listing import FRAME_FOLDERS, Listing, log_passed_over
 from graphmod.video.names import distinct_names
 from graphmod.video.video import Video
+
+_ADDRESS = re.compile(r"([a-zA-Z][a-zA-Z0-9+]+):/+(?:.*@)?([^?]*)")
+"""A scheme, and a host and path. What is left out may hold a password or a token."""
+
+
+def is_address(path: Path) -> bool:
+    """Whether a user has typed a URL such as `https://...` or `rtsp://...` in place of a path."""
+    return not is_remote(path) and bool(_ADDRESS.match(str(path)))
+
+
+def _shown(path: Path) -> str:
+    address = _ADDRESS.match(str(path)) if is_address(path) else None
+    return address.expand(r"\1://\2") if address else str(path)
 
 
 def find_videos(datasets: Iterable[Path], failures: dict[str, str] | None = None, truth: bool = True) -> list[Video]:
@@ -23,8 +37,9 @@ def find_videos(datasets: Iterable[Path], failures: dict[str, str] | None = None
     found: dict[Path, Video] = {}
     for dataset in datasets:
         search = _Search(absolute(dataset), truth, failures)
-        with search.noting_failure(dataset):
-            search.run(dataset)
+        shown = _shown(dataset)
+        with search.noting_failure(shown):
+            search.run(shown)
         found = search.videos | found
     names = distinct_names({path: video.name for path, video in found.items()})
     videos = (replace(video, name=names[path], path=path) for path, video in found.items())
@@ -42,7 +57,7 @@ class _Search:
     failed: bool = False
 
     @contextmanager
-    def noting_failure(self, entry: Path) -> Iterator[None]:
+    def noting_failure(self, entry: Path | str) -> Iterator[None]:
         try:
             yield
         except InputError as error:
@@ -50,10 +65,14 @@ class _Search:
                 raise
             self.failures[str(entry)], self.failed = str(error), True
 
-    def run(self, typed: Path) -> None:
+    def run(self, typed: str) -> None:
+        if _ADDRESS.match(typed) and not is_remote(self.root):
+            raise InputError(f"{typed}: is a web address; save the video as a file, or pass its frames to a `Detector`")
         with reading(typed, "the dataset", Exception):  # S3's client has errors of its own.
             present, is_folder = self.root.exists(), self.root.is_dir()
         if not present:
+            if re.search(r"[*?]|%\d*d", typed):
+                raise InputError(f"{typed}: is a pattern, and no file was found for it; give the files or their folder")
             raise InputError(f"{typed}: no such folder or file")
         if not is_folder:
             beside = Listing.of(self.root.parent) if self.truth else None

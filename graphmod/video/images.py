@@ -1,10 +1,9 @@
-"""Single image files, and how a folder of them is ordered."""
+"""Single image files, and the entries of a folder."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from decimal import Decimal
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +18,7 @@ MAX_PIXELS = 8192 * 8192
 """The largest frame. It bounds the memory that a small file can claim."""
 _QUARTER_TURNS = (5, 6, 7, 8)
 """The EXIF orientations that swap width and height. Pillow gives a TIFF's size with them applied."""
-_NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)?")
+_LARGE_PHOTO = 3_000_000
 
 
 class Entry(NamedTuple):
@@ -27,16 +26,18 @@ class Entry(NamedTuple):
     is_folder: bool
 
 
+def natural(name: str) -> tuple[list[int | str], str]:
+    """A key that sorts 2 before 10."""
+    parts = re.split(r"([0-9]+)", name.lower())
+    return [int(part) if odd % 2 else part for odd, part in enumerate(parts)], name
+
+
 def entries(folder: Path) -> list[Entry]:
-    """A folder's entries in natural order (2 before 10), without hidden ones."""
-
-    def natural(entry: Entry) -> tuple[list[int | str], str]:
-        parts = re.split(r"([0-9]+)", entry.name.lower())
-        return [int(part) if odd % 2 else part for odd, part in enumerate(parts)], entry.name
-
+    """A folder's entries in `natural` order, without hidden ones."""
     with reading(folder, "the folder"):
         listed = [Entry(*entry) for entry in children(folder)]
-    return sorted((entry for entry in listed if not entry.name.startswith((".", "__MACOSX"))), key=natural)
+    visible = (entry for entry in listed if not entry.name.startswith((".", "__MACOSX")))
+    return sorted(visible, key=lambda entry: natural(entry.name))
 
 
 def file_number(path: Path) -> int | None:
@@ -55,20 +56,6 @@ def numbered_images(folder: Path) -> dict[int, Path]:
         if number is not None and found.setdefault(number, path) != path:
             raise InputError(f"{path}: has the same number as {found[number].name}; remove one of them")
     return found
-
-
-def check_sequence(folder: Path, names: Sequence[str]) -> None:
-    """Refuse a folder whose numbered images are not one run of frames, such as one with a copy or a screenshot."""
-    stems = [name.lower().rpartition(".")[0] for name in names]
-    patterns = [_NUMBER.sub("0", stem) for stem in stems]
-    ((usual, count),) = Counter(patterns).most_common(1)
-    seen: dict[object, str] = {}
-    for name, stem, pattern in zip(names, stems, patterns, strict=True):
-        if pattern != usual and 2 * count > len(names):
-            like = names[patterns.index(usual)]
-            raise InputError(f"{folder / name}: is not named like {like}; keep one sequence in a folder")
-        if (first := seen.setdefault(tuple(map(Decimal, _NUMBER.findall(stem))), name)) != name:
-            raise InputError(f"{folder / name}: has the number of {first}; keep one sequence in a folder")
 
 
 def check_pixels(source: object, height: int, width: int) -> None:
@@ -95,25 +82,51 @@ def open_image(path: Path) -> Iterator[Image.Image]:
         yield image
 
 
-def verified_size(path: Path) -> tuple[int, int]:
-    """An image's upright height and width, after the cheapest check that finds a cut or corrupt file."""
+class Header(NamedTuple):
+    size: tuple[int, int]
+    """The upright height and width."""
+    is_deep: bool
+    """Whether it is grey of more than 8 bits."""
+    taken: datetime | None = None
+
+
+def verified_header(path: Path) -> Header:
+    """What an image says of itself, after the cheapest check that finds a cut or corrupt file."""
     with open_image(path) as image:
-        size = image.height, image.width
+        header = Header((image.height, image.width), image.mode == "F" or image.mode.startswith("I"))
         if image.format == "PNG" and "exif" not in image.info:
             image.verify()  # Checksums, without decoding.
-            return size
-        turned = image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS and image.format != "TIFF"
+            return header
+        exif = image.getexif()
+        turned = exif.get(ExifTags.Base.Orientation) in _QUARTER_TURNS and image.format != "TIFF"
+        header = header._replace(size=header.size[::-1] if turned else header.size, taken=_taken(exif))
         image.draft("L", (1, 1))  # A JPEG is then decoded at an eighth of its size.
         image.load()
-        return size[::-1] if turned else size
+        return header
 
 
-def read_image(path: Path, indices: bool = False) -> np.ndarray:
+def _taken(exif: Image.Exif) -> datetime | None:
+    """When the shutter opened. Some cameras give only `DateTime`, but so do editors, who mean when they saved it."""
+    tags, details = ExifTags.Base, exif.get_ifd(ExifTags.IFD.Exif)
+    text = details.get(tags.DateTimeOriginal) or details.get(tags.DateTimeDigitized)
+    if not text and (tags.Make in exif or tags.Software not in exif):
+        text = exif.get(tags.DateTime)
+    fraction = re.sub(r"\D", "", str(details.get(tags.SubsecTimeOriginal, "")))
+    with suppress(ValueError, TypeError, OverflowError):
+        year, month, day, hour, minute, second = map(int, re.findall(r"\d+", text or "")[:6])
+        return datetime(year, month, day, hour, minute, second) + timedelta(seconds=float(f"0.{fraction}0"))
+    return None
+
+
+def read_image(path: Path, indices: bool = False, at_least: tuple[int, int] | None = None) -> np.ndarray:
     """An image's upright pixels: (height, width) for grey of any depth, else uint8 (height, width, 3) RGB.
 
-    A palette's colours are looked up, unless its `indices` are wanted. What is transparent is black.
+    A palette's colours are looked up, unless its `indices` are wanted. What is transparent is black. A large
+    photo may come smaller, which is far quicker, but no smaller than the height and width `at_least`.
     """
     with open_image(path) as image:
+        if at_least and image.height * image.width > _LARGE_PHOTO:
+            image.draft(None, (max(at_least),) * 2)
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode in ("L", "RGB", "F") or image.mode.startswith("I") or (indices and image.mode == "P"):
             return np.asarray(image)
@@ -139,6 +152,3 @@ def read_mask(path: Path) -> np.ndarray:
     if path.suffix.lower() in (".jpg", ".jpeg"):  # Lossy, so only two levels can be told apart.
         pixels = (pixels > 127) * 255
     return pixels.astype(np.uint8, copy=False)
-
-
-read_levels = read_mask

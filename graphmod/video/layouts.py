@@ -5,7 +5,7 @@ from pathlib import Path
 
 from graphmod.errors import InputError
 from graphmod.video.files import FileFrames
-from graphmod.video.frames import ImageFrames
+from graphmod.video.folders import ImageFrames
 from graphmod.video.images import IMAGE_SUFFIXES, entries
 from graphmod.video.listing import Listing
 from graphmod.video.names import storable

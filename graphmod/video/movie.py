@@ -12,26 +12,62 @@ import numpy as np
 
 from graphmod.store.files import writing
 from graphmod.threads import cores
+from graphmod.video.timeline import Display
 
 _TICK = Fraction(1, 90_000)
+_BT709, _LIMITED_RANGE = 1, 1
+_MOST_PIXELS = 4096 * 2304
+"""H.264's level 5.2, beyond which few players go. Larger frames, such as photos, are shrunk."""
+_LONGEST_FRAME = 3600.0
+"""Seconds. MP4 has 32 bits for a frame's length."""
 
 
-def write_movie(path: Path, frames: Iterable[tuple[np.ndarray, float, float]], rate: float) -> None:
-    """Frames are RGB, with the seconds at which each starts and ends. An odd side gains a pixel, as H.264 needs."""
+def write_movie(
+    path: Path, frames: Iterable[tuple[np.ndarray, float, float]], rate: float, display: Display | None = None
+) -> None:
+    """Write RGB frames, each with the seconds at which it starts and ends. The pauses between them are left out.
+
+    The pixels' shape and the colour tags come from `display`. An odd side gains a pixel, as H.264 needs.
+    """
     with writing(path) as file, tempfile.TemporaryDirectory() as folder:
         local = Path(folder) / "movie.mp4"  # Moving the index to the front rereads the file by its name.
         with av.open(str(local), "w", options={"movflags": "+faststart"}) as container:
-            stream = container.add_stream("libx264", Fraction(rate).limit_denominator(1001), {"preset": "veryfast"})
-            stream.pix_fmt, stream.codec_context.time_base, origin = "yuv420p", _TICK, None
-            stream.thread_type, stream.thread_count = "AUTO", cores()
+            stream, elapsed = _add_stream(container, rate, display or Display()), 0.0
+            lengths: dict[int | None, int] = {}
+
+            def encode(frame: av.VideoFrame | None) -> None:
+                for packet in stream.encode(frame):  # The encoder forgets how long each frame lasts.
+                    packet.duration = lengths.pop(packet.pts)
+                    container.mux(packet)
+
             for image, start, end in frames:
-                image = cv2.copyMakeBorder(image, 0, len(image) % 2, 0, image.shape[1] % 2, cv2.BORDER_REPLICATE)
-                if origin is None:
-                    origin, (stream.height, stream.width) = start, image.shape[:2]
+                image = _encodable(image)
+                if not elapsed:
+                    stream.height, stream.width = image.shape[:2]
                 frame = av.VideoFrame.from_ndarray(image, "rgb24")
-                frame.pts, frame.time_base = round((start - origin) / _TICK), _TICK
-                frame.duration = round((end - start) / _TICK)
-                container.mux(stream.encode(frame))
-            container.mux(stream.encode())
+                frame = frame.reformat(format="yuv420p", dst_colorspace="ITU709", dst_color_range="MPEG")
+                frame.pts, frame.time_base = round(elapsed / _TICK), _TICK
+                elapsed += min(max(end - start, 2 * float(_TICK)), _LONGEST_FRAME)
+                lengths[frame.pts] = round(elapsed / _TICK) - frame.pts
+                encode(frame)
+            encode(None)
         with local.open("rb") as finished:
             shutil.copyfileobj(finished, file)
+
+
+def _add_stream(container: av.container.OutputContainer, rate: float, display: Display) -> av.VideoStream:
+    # Without B-frames, packets are stored in the order of showing, so that MP4 keeps every frame's length.
+    options = {"preset": "veryfast", "bf": "0"}
+    stream = container.add_stream("libx264", Fraction(max(1.0, rate)).limit_denominator(1001), options)
+    codec = stream.codec_context
+    codec.pix_fmt, codec.time_base, codec.thread_type, codec.thread_count = "yuv420p", _TICK, "AUTO", cores()
+    codec.sample_aspect_ratio = Fraction(*display.pixel_aspect)
+    codec.colorspace, codec.color_range = _BT709, _LIMITED_RANGE
+    codec.color_primaries, codec.color_trc = display.primaries, display.transfer
+    return stream
+
+
+def _encodable(image: np.ndarray) -> np.ndarray:
+    if (scale := (_MOST_PIXELS / (image.shape[0] * image.shape[1])) ** 0.5) < 1:
+        image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    return cv2.copyMakeBorder(image, 0, len(image) % 2, 0, image.shape[1] % 2, cv2.BORDER_REPLICATE)

@@ -7,9 +7,10 @@ import numpy as np
 
 from graphmod.errors import InputError
 from graphmod.video.files import FileFrames
-from graphmod.video.frames import ImageFrames, Size
-from graphmod.video.images import verified_size
+from graphmod.video.folders import ImageFrames
+from graphmod.video.images import verified_header
 from graphmod.video.masks import MOVING
+from graphmod.video.timeline import Size
 from graphmod.video.truth import ImageTruth, MatTruth, scored
 from graphmod.video.video import Video
 
@@ -65,7 +66,7 @@ def _frames(video: Video) -> tuple[str, list[int], Size]:
         return (
             source,
             list(map(frames.number, range(len(frames.names)))),
-            verified_size(frames.folder / frames.names[0]),
+            verified_header(frames.folder / frames.names[0]).size,
         )
     assert isinstance(frames, FileFrames)
     count = round(frames.estimate())

@@ -41,7 +41,8 @@ def test_a_stored_detect_folder_keeps_its_results_answers_and_model(tmp_path, mo
     before, events = contents(out, "masks", "videos", "nodes"), (out / "events.csv").read_bytes()
     graphmod.detect(short_clip(tmp_path / "cam2/a.mp4", 8), out)
     assert contents(out, "masks/a", "videos/a", "nodes/a") == before
-    assert (out / "events.csv").read_bytes().startswith(events + b"a.mp4,1,")
+    rows = zip((out / "events.csv").read_bytes().splitlines(), [*events.splitlines(), b"a.mp4,1"], strict=False)
+    assert [row.startswith(old + b",") for row, old in rows] == [True] * (events.count(b"\n") + 1)
     shutil.rmtree(out / "cache")
     assert load_model(graphmod.train(out, "mine.model")).card.nodes == load_model(model).card.nodes
     assert not graphmod.detect(shutil.move("a.mp4", "renamed.mp4"), out).videos["renamed"].events

@@ -44,9 +44,9 @@ def test_a_chunk_of_a_file_equals_the_same_frames_read_from_the_start(tmp_path, 
 def test_files_that_cannot_seek_are_not_decoded_afresh_for_each_chunk(tmp_path, monkeypatch, name):
     source = FileFrames(write_video(tmp_path / name, ramp(400), options={"g": "999", "sc_threshold": "0"}))
     monkeypatch.setattr(files, "_NEAR_START", 0)
-    timeline, decode, decoded = source.scan(), FileFrames._decode, []
+    timeline, decode, decoded = source.scan(), FileFrames.decode, []
     everything = list(source.read(timeline, range(400)))
-    monkeypatch.setattr(FileFrames, "_decode", lambda *a, **k: (decoded.append(0) or f for f in decode(*a, **k)))
+    monkeypatch.setattr(FileFrames, "decode", lambda *a, **k: (decoded.append(0) or f for f in decode(*a, **k)))
     for start in range(0, 380, 16):
         np.testing.assert_array_equal(list(source.read(timeline, range(start, start + 20))), everything[start:][:20])
     assert len(decoded) < 3 * 400
