@@ -20,6 +20,8 @@ from graphmod.video.images import IMAGE_SUFFIXES, read_mask
 Time = float | str | timedelta
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _WORD = re.compile(r"[^\W\d_]")
+_COMMENT = re.compile(r"#(?![A-Z]+[/!?]).*")
+"""But not a spreadsheet's `#N/A` or `#VALUE!`."""
 _POLYGON_NAME = re.compile(r"""^["']?[^\W\d_](?:[^:=,;]*[:=]|[\w-]+(?: [^\W\d][\w-]*)*["']?(?=[\s,;(]))""")
 """`Gate 2:`, `gate=` or `front gate` at the start of a line."""
 
@@ -94,12 +96,13 @@ def _polygons_in(text: str) -> list[np.ndarray]:
     if any(len(row) % 2 for row in rows) or len({len(row) == 2 for row in rows}) > 1:
         raise ValueError("expected one x, y point per line, or one polygon per line, with a point for decimals")
     polygons = filter(None, sections) if all(len(row) == 2 for row in rows) else rows
-    return [np.reshape(polygon, (-1, 2)) for polygon in polygons]
+    is_y_first = re.search(r"^[^\w\n]*y[^\w\n]+x[^\w\n]*$", text, re.IGNORECASE | re.MULTILINE)  # As a header may say.
+    return [np.reshape(polygon, (-1, 2))[:, :: -1 if is_y_first else 1] for polygon in polygons]
 
 
 def _coordinates(number: int, line: str) -> list[float] | None:
     """The numbers on a line of a polygon file, without its name and its `# comment`. None for a title or a header."""
-    text = line.partition("#")[0].strip()
+    text = _COMMENT.sub("", line).strip()
     numbers = re.findall(rf"(?<![\w.]){_NUMBER}(?![\w.])", text)
     if _WORD.search(text) and len(numbers) < (1 if re.search(r"[,;\t]|^\d", text) else 2):
         return None
