@@ -32,7 +32,7 @@ def find_videos(datasets: Iterable[Path], failures: dict[str, str] | None = None
     """Every video in these folders and files, once, sorted by its name, which no other has.
 
     An entry that cannot be used is an error. If `failures` is given, it is noted there under its path instead, and
-    files that are no footage are named in the log. Without `truth`, no truth or ROI file is looked at.
+    broken links and files that are no footage are named too. Without `truth`, no truth or ROI file is looked at.
     """
     found: dict[Path, Video] = {}
     for dataset in datasets:
@@ -117,8 +117,9 @@ class _Search:
             with self.noting_failure(path):
                 self.videos[path] = file_video(path, self.root, listing, self.truth)
         for path in listing.broken:
-            with self.noting_failure(path):
-                raise InputError(f"{path}: is a link that leads nowhere, or no ordinary file")
+            if self.failures is not None:
+                with self.noting_failure(path):
+                    raise InputError(f"{path}: is a link that leads nowhere, or no ordinary file")
         for folder in listing.folders:
             with self.noting_failure(folder):
                 self._walk(folder, above, listing.masks_of(folder))

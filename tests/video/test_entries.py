@@ -39,7 +39,7 @@ def test_bad_entries_are_noted_and_the_rest_are_found(tmp_path, monkeypatch):
     monkeypatch.setattr(images, "children", as_another_user)
     assert names(tmp_path, failures=(failures := {})) == ["a", "zz/c"]
     assert set(failures) == {str(tmp_path / name) for name in ("gone.mp4", "pipe.mp4", "lost+found", "z")}
-    with pytest.raises(GraphmodError, match=r"gone\.mp4: is a link that leads nowhere"):
+    with pytest.raises(GraphmodError, match="found: cannot read the folder"):
         names(tmp_path)
 
 
