@@ -23,7 +23,7 @@ def scan_file(path: Path) -> tuple[Timeline, bool]:
     has_errors = found.refused or len(found.shown) + len(found.hidden) < len(found.stamps)
     if by_index or (has_errors and not found.decoding.one_thread):  # Threads report an error some packets late.
         found = trace(path, Decoding(strict=True, one_thread=True, by_index=by_index))
-    if _is_always_refused(found):
+    if _is_always_refused(found) or _is_refused_only_at_its_start(found):
         found = trace(path, replace(found.decoding, strict=False))
     if not found.stamps:
         raise InputError(f"{path}: holds no frames")
@@ -36,6 +36,13 @@ def _is_always_refused(found: Trace) -> bool:
     """Some cameras break a harmless rule of their codec after every key frame. That is their habit, not damage."""
     groups = np.unique(np.searchsorted(sorted(found.keys), list(found.refused), "right"))
     return bool(found.refused and (not found.shown or np.count_nonzero(groups) >= max(3, len(found.keys) - 1)))
+
+
+def _is_refused_only_at_its_start(found: Trace) -> bool:
+    """A clip cut from a longer stream may open with frames that mention earlier ones, which they do not need."""
+    first, second, *_ = *sorted(found.keys), len(found.stamps), len(found.stamps)
+    is_cut_out = first > 0 or any(stamp < found.stamps[first] for stamp in found.stamps[first:second])
+    return bool(found.refused) and is_cut_out and max(found.refused) < second
 
 
 def _is_whole_gif(path: Path) -> bool:

@@ -69,6 +69,15 @@ def test_a_recorders_own_gaps_and_a_late_start_are_no_damage(tmp_path):
     assert (timeline.count, timeline.damage) == (50, ())
 
 
+def test_a_clip_that_was_cut_out_at_an_open_key_frame_is_no_damage(tmp_path):
+    path = write_recording(tmp_path / "a.ts", FRAMES, **{"x264-params": "open-gop=1:b-adapt=0:bframes=3"})
+    with av.open(path) as container:
+        keys = [number for number, packet in enumerate(container.demux(video=0)) if packet.is_keyframe]
+    timeline, frames = read_all(drop_packets(path, set(range(keys[2]))))
+    assert not timeline.damage
+    np.testing.assert_array_equal(frames[-40:], read_all(path)[1][20:])
+
+
 def test_an_mp4_that_was_never_closed_says_so(tmp_path):
     path = write_video(tmp_path / "a.mp4", FRAMES)
     path.write_bytes(path.read_bytes()[:2000])
