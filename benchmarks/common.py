@@ -22,11 +22,18 @@ Row = dict[str, Any]
 @dataclass(frozen=True)
 class Options:
     data: Path
-    """Holds cdnet/, ucsd/ and sbi/."""
+    """Holds the real videos."""
     scratch: Path
     nodes: int
     only: str
     """Run only the parts or inputs whose names hold this."""
+    preset: str = "fast"
+    without_edges: Path | None = None
+    """A model that `python -m training` fitted with no edges."""
+
+    def wants(self, part: str) -> bool:
+        """`only` may list several, with commas between."""
+        return any(name in part for name in self.only.split(","))
 
     @property
     def datasets(self) -> list[Path]:

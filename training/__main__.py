@@ -1,22 +1,20 @@
-"""Rebuild everything in graphmod/weights: `python -m training DATASET... --scratch FOLDER`."""
+"""Rebuild the shipped weights: `python -m training DATA --scratch FOLDER`. After a stop, the same command goes on."""
 
-import shutil
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from graphmod.learn.model import shipped_model
-from graphmod.motion.proposer import proposer_file
-from training.recipe import NODE_SCENES, Recipe
+from graphmod.motion.proposer import WEIGHTS
+from training.recipe import train_all
 
 
-def main(datasets: list[Path], scratch: Annotated[Path, typer.Option(help="Needs about 9 GB.")]) -> None:
-    recipe = Recipe(datasets, scratch)
-    recipe.train_proposer()
-    shutil.copyfile(recipe.tuned_proposer(), proposer_file("tuned"))
-    for preset in NODE_SCENES:
-        recipe.model(preset).save(shipped_model(preset))
+def main(
+    data: Annotated[Path, typer.Argument(help="The folder that holds validation.txt and the datasets.")],
+    scratch: Annotated[Path, typer.Option(help="Keeps the work so far. It needs about 20 GB.")],
+    output: Annotated[Path, typer.Option(help="Where the weights go.")] = WEIGHTS,
+) -> None:
+    train_all(data.absolute(), scratch.absolute(), output)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
-"""The proposer's U-Net in torch, and its way to and from the ONNX file that the package runs."""
+"""The proposer's U-Net in torch, and its way to the ONNX file that the package runs."""
 
 import copy
+from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -8,53 +9,99 @@ import onnx
 import torch
 from torch import nn
 from torch.nn import functional as F
-from torch.nn.utils import fuse_conv_bn_eval
 
-from graphmod.motion.cues import PLANES
+from graphmod.motion.planes import PLANES
+from graphmod.motion.proposer import EMBEDDING, ENCODER_OUTPUTS, proposer_file
+from training.encoder import store_halved
 
 _WIDTHS = (16, 32, 48, 64, 64)
+"""Channels at strides 2 to 32."""
+_FIRST_SEEING = 2
+"""The level at stride 8, from which the encoder's maps join."""
 
 
-class Proposer(nn.Module):
-    """`norm` adds batch normalisation for training. The shipped weights have it folded in."""
+def _conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    return nn.Sequential(nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2), nn.ReLU(inplace=True))
 
-    def __init__(self, norm: bool = False) -> None:
+
+def _branch(inputs: int, hidden: int, outputs: int, kernel: int = 1) -> nn.Sequential:
+    """Two convolutions that add nothing at first, so that the network starts as good as the one that it grew from."""
+    last = nn.Conv2d(hidden, outputs, 1, bias=False)
+    nn.init.zeros_(last.weight)
+    return nn.Sequential(_conv(inputs, hidden, kernel), last)
+
+
+def _doubled(coarse: torch.Tensor, fine: torch.Tensor) -> torch.Tensor:
+    return F.interpolate(coarse, scale_factor=2.0)[..., : fine.shape[2], : fine.shape[3]]
+
+
+class UNet(nn.Module):
+    def __init__(self) -> None:
         super().__init__()
-
-        def conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
-            layer = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2)
-            return nn.Sequential(layer, nn.BatchNorm2d(outputs) if norm else nn.Identity(), nn.ReLU(inplace=True))
-
-        pairs = list(pairwise(_WIDTHS))
-        self.stem = nn.Sequential(conv(len(PLANES), 32, 2, 2), conv(32, _WIDTHS[0], 1))
-        self.down = nn.ModuleList(nn.Sequential(conv(fine, wide, 3, 2), conv(wide, wide)) for fine, wide in pairs)
+        pairs, channels, deepest = list(pairwise(_WIDTHS)), list(ENCODER_OUTPUTS.values()), _WIDTHS[-1]
+        self.stem = nn.Sequential(_conv(len(PLANES), 32, 2, 2), _conv(32, _WIDTHS[0], 1))
+        self.down = nn.ModuleList(nn.Sequential(_conv(fine, wide, 3, 2), _conv(wide, wide)) for fine, wide in pairs)
         self.narrow = nn.ModuleList(nn.Conv2d(wide, fine, 1) for fine, wide in pairs)
-        self.up = nn.ModuleList(conv(fine, fine) for fine, _ in pairs)
+        self.up = nn.ModuleList(_conv(fine, fine) for fine, _ in pairs)
         self.head = nn.Conv2d(_WIDTHS[0], 4, 3, padding=1)
+        self.norms = nn.ModuleList(nn.BatchNorm2d(width, affine=False, momentum=0.01) for width in channels)
+        seeing = zip(channels, _WIDTHS[_FIRST_SEEING:], strict=True)
+        self.adapters = nn.ModuleList(_branch(inputs + width, 2 * width, width) for inputs, width in seeing)
+        self.whole_frame = _branch(2 * deepest, deepest, deepest)
+        self.bottom = nn.ModuleList(_branch(deepest, 2 * deepest, deepest, 3) for _ in range(2))
+        self.refine = nn.ModuleList(_branch(width, width, width, 3) for width in _WIDTHS[_FIRST_SEEING:-1])
+        self.looks = _branch(channels[1] + channels[2], 64, 1)
+        self.embedding = nn.Conv2d(channels[1], EMBEDDING, 1, bias=False).requires_grad_(False)
+        nn.init.orthogonal_(self.embedding.weight)  # A random projection keeps distances, which is all that is asked.
 
-    def forward(self, planes: torch.Tensor) -> torch.Tensor:
-        """Log-odds (frames, height, width) from cue planes (frames, height, width, planes) of even size."""
-        levels = [self.stem(planes.to(self.head.weight.dtype).permute(0, 3, 1, 2))]
-        for down in self.down:
-            levels.append(down(levels[-1]))
+    def forward(self, planes: torch.Tensor, *maps: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """`Motion`'s logits and appearance from cue planes (frames, height, width, planes) and encoder maps."""
+        seen = [norm(one) for norm, one in zip(self.norms, maps, strict=True)]
+        levels = [self.stem(planes.permute(0, 3, 1, 2)) if self.training else self._quick_stem(planes)]
+        for at, down in enumerate(self.down, 1 - _FIRST_SEEING):
+            level = down(levels[-1])
+            if at >= 0:
+                shown = F.dropout2d(seen[at], 0.15, self.training)
+                level = level + self.adapters[at](torch.cat([level, shown], 1))
+            levels.append(level)
         mixed = levels.pop()
-        for narrow, up in zip(self.narrow[::-1], self.up[::-1], strict=True):
-            skip = levels.pop()
-            mixed = up(skip + F.interpolate(narrow(mixed), scale_factor=2.0)[..., : skip.shape[2], : skip.shape[3]])
-        return F.pixel_shuffle(self.head(mixed), 2)[:, 0]
+        # Rain and snow show as such only over the whole frame.
+        mixed = mixed + self.whole_frame(torch.cat([mixed.mean((2, 3), True), mixed.amax((2, 3), True)], 1))
+        for block in self.bottom:
+            mixed = mixed + block(mixed)
+        for at, skip in reversed(list(enumerate(levels))):
+            mixed = self.up[at](skip + _doubled(self.narrow[at](mixed), skip))
+            if at >= _FIRST_SEEING:
+                mixed = mixed + self.refine[at - _FIRST_SEEING](mixed)
+        looks = self.looks(torch.cat([seen[1], _doubled(seen[2], seen[1])], 1))
+        appearance = torch.cat([looks, self.embedding(seen[1])], 1).permute(0, 2, 3, 1)
+        return F.pixel_shuffle(self.head(mixed), 2)[:, 0], appearance
+
+    def _quick_stem(self, planes: torch.Tensor) -> torch.Tensor:
+        """`stem` of one frame as products of 2x2 patches. ONNX Runtime takes longer just to reorder the planes."""
+        patches = torch.cat([planes[:, row::2].reshape(-1, 2 * len(PLANES)) for row in (0, 1)], 1).float()
+        for convolution in (layer for layer in self.stem.modules() if isinstance(layer, nn.Conv2d)):
+            patches = F.linear(patches, convolution.weight.permute(0, 2, 3, 1).flatten(1), convolution.bias).relu()
+        return patches.reshape(1, planes.shape[1] // 2, planes.shape[2] // 2, _WIDTHS[0]).permute(0, 3, 1, 2)
 
 
-def export(network: Proposer, path: Path) -> None:
-    """Write ONNX, with batch normalisation folded into the convolutions."""
-    network = copy.deepcopy(network).eval()
-    for block in list(network.modules()):
-        if isinstance(block, nn.Sequential) and isinstance(block[1], nn.BatchNorm2d):
-            block[0], block[1] = fuse_conv_bn_eval(block[0], block[1]), nn.Identity()  # type: ignore[type-var]
-    example, sides = torch.zeros(1, 66, 70, len(PLANES), dtype=torch.int8), {"planes": {1: "height", 2: "width"}}
-    torch.onnx.export(network, (example,), path, input_names=["planes"], dynamic_axes=sides, dynamo=False)
-
-
-def restore(path: Path) -> Proposer:
-    network, tensors = Proposer(), onnx.load(path).graph.initializer
-    network.load_state_dict({tensor.name: torch.tensor(onnx.numpy_helper.to_array(tensor)) for tensor in tensors})
+def grown_from_generated() -> UNet:
+    """A network that does what `proposer-generated.onnx` does: the new planes and branches start at zero."""
+    network, tensors = UNet(), onnx.load(proposer_file("generated")).graph.initializer
+    state = network.state_dict()
+    for tensor in tensors:
+        weights = torch.tensor(onnx.numpy_helper.to_array(tensor))
+        state[tensor.name].zero_()[tuple(map(slice, weights.shape))] = weights
     return network
+
+
+def export(network: UNet, path: Path) -> None:
+    size: Sequence[int] = (66, 70)
+    example = [torch.zeros(1, *size, len(PLANES), dtype=torch.int8)]
+    sides = {"planes": {1: "height", 2: "width"}}
+    for stride, (name, channels) in zip((8, 16, 32), ENCODER_OUTPUTS.items(), strict=True):
+        example.append(torch.zeros(1, channels, *(-(-side // stride) for side in size)))
+        sides[name] = {2: f"{name}_rows", 3: f"{name}_columns"}
+    network = copy.deepcopy(network).cpu().eval()
+    torch.onnx.export(network, tuple(example), path, input_names=list(sides), dynamic_axes=sides, dynamo=False)
+    store_halved(path)

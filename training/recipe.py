@@ -1,65 +1,56 @@
 """The steps behind the shipped weights. Each keeps its result in a scratch folder, so a rerun does what is left."""
 
 import shutil
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
-import graphmod
-from graphmod.experiment.train import fit_model, labelled_nodes_of
-from graphmod.learn.model import Model
-from graphmod.motion.proposer import proposer_file
-from graphmod.store.fingerprint import fingerprint
-from graphmod.store.workspace import Workspace
-from graphmod.threads import cores
-from graphmod.video.dataset import Video, find_videos
-from training import proposer
-from training.examples import close_examples, generated_examples, real_examples
-
-SCENES, STEPS = 1500, 10_000
-CLOSE_SCENES, DRAWS, TUNING_STEPS = 500, 48, 2800
-NODE_SCENES = {"fast": 120, "accurate": 30}
+from graphmod.device import pick_device
+from graphmod.learn.fitting import AFRESH
+from graphmod.motion.proposer import ENCODER
+from graphmod.store.content import content_hash
+from training.classifier import Clips, fit_preset, staged_examples, with_total_weight
+from training.encoder import export_encoder
+from training.footage import lift_cutouts, prepare_footage, training_videos
+from training.proposer import Schedule, train_proposer
+from training.staging.clip import Stock
 
 
-@dataclass
+@dataclass(frozen=True)
 class Recipe:
-    datasets: Sequence[Path]
-    scratch: Path
+    proposer: Schedule
+    fast: Clips
+    accurate: Clips
+    """With none, that preset is left as it is."""
+    graph_steps: int = AFRESH.steps
 
-    @cached_property
-    def videos(self) -> list[Video]:
-        return [video for video in find_videos(self.datasets) if video.truth]
 
-    @cached_property
-    def _generated(self) -> np.ndarray:
-        return generated_examples(self.scratch, SCENES, cores())
+SHIPPED = Recipe(Schedule(rounds=96, examples=200, steps=250), Clips(480, 120), Clips(60, 30))
 
-    def train_proposer(self) -> None:
-        """Replace the shipped proposer that has seen only generated scenes."""
-        if not (path := self.scratch / "proposer-generated.onnx").exists():
-            proposer.train(self._generated, STEPS, path)
-        shutil.copyfile(path, proposer_file("generated"))
 
-    def tuned_proposer(self, without: Collection[str] = ()) -> Path:
-        """That proposer tuned on the real videos, except those named."""
-        if not (path := self.scratch / f"proposer-tuned-{fingerprint(sorted(without))}.onnx").exists():
-            real = [real_examples(self.scratch, v, DRAWS, cores()) for v in self.videos if v.name not in without]
-            generated = [self._generated, close_examples(self.scratch, CLOSE_SCENES, cores())]
-            proposer.tune(proposer_file("generated"), generated, real, TUNING_STEPS, path)
-        return path
+def train_all(data: Path, scratch: Path, output: Path, recipe: Recipe = SHIPPED) -> None:
+    """Write the proposer and both presets' models to `output`, and the ablation's model to `scratch`."""
+    if not ENCODER.exists():  # It is frozen, so there is nothing to rebuild.
+        export_encoder(ENCODER)
+    footage, cutouts = prepare_footage(data, scratch), sorted((data / "cutouts").rglob("*.webp"))
+    cutouts += lift_cutouts([one for one in footage if not one.held_back], scratch / "cutouts")
+    stocks = [Stock([one for one in footage if one.held_back == held], cutouts) for held in (False, True)]
+    stock, held_back = stocks[0], stocks[1] if stocks[1].footage else stocks[0]
+    proposer = str(train_proposer(stock, held_back, recipe.proposer, scratch / "proposer", pick_device("auto")))
 
-    def nodes(self, preset: str) -> Workspace:
-        """Nodes of the real videos and some scenes. Their proposer has seen none of them, as with a user's video."""
-        work = self.scratch / f"nodes-{preset}"
-        graphmod.build_nodes(list(self.datasets), work, preset=preset, scenes=NODE_SCENES[preset])
-        return Workspace(work)
-
-    def model(self, preset: str, without: Collection[str] = ()) -> Model:
-        """A preset's model, fitted without the videos named. It runs on the proposer tuned without them."""
-        workspace = self.nodes(preset)
-        lessons = [(name, lesson) for name, lesson in labelled_nodes_of(workspace).items() if name not in without]
-        name = str(self.tuned_proposer(without)) if without else "tuned"
-        return fit_model(lessons, workspace.config.model_copy(update={"proposer": name}))
+    seen = {name: content_hash(video.frames.sources()) for name, video in training_videos(data).items()}
+    effort = replace(AFRESH, steps=recipe.graph_steps)
+    blobs = staged_examples(stock, held_back, recipe.fast, scratch / "fast", proposer=proposer)
+    models = {"fast": fit_preset("fast", blobs, seen, effort)}
+    fit_preset("fast", blobs, seen, effort, edges=False).save(scratch / "fast-without-edges.safetensors")
+    if recipe.accurate.count:
+        cut = staged_examples(
+            stock, held_back, recipe.accurate, scratch / "accurate", proposer=proposer, preset="accurate"
+        )
+        # SAM is too slow for many clips. It keeps motion blobs too, and those of `fast` teach how to judge them.
+        models["accurate"] = fit_preset(
+            "accurate", with_total_weight(cut, 0.6) + with_total_weight(blobs, 0.4), seen, effort
+        )
+    output.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(proposer, output / "proposer-tuned.onnx")
+    for preset, model in models.items():
+        model.save(output / f"{preset}.safetensors")

@@ -84,7 +84,8 @@ class NodeBuilder:
         """Make the tables that are missing, and return the videos that have all of theirs."""
         unfinished, tasks = {task.video for task in self.missing}, []
         for record in (record for record in records if record.name in unfinished):
-            tasks.append(Task(record.name, record.frames, partial(FirstPass.make_backgrounds, indices=record.indices)))
+            backgrounds = partial(FirstPass.make_backgrounds, indices=record.indices, proposer=self.config.proposer)
+            tasks.append(Task(record.name, record.frames, backgrounds))
             if self.config.features == "paper":
                 tasks.append(Task(record.name, record.frames, FirstPass.median))
         self._work("Backgrounds", tasks)

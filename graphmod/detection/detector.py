@@ -16,10 +16,10 @@ from graphmod.detection.node_maker import NodeMaker
 from graphmod.detection.window import Window
 from graphmod.errors import GraphmodError
 from graphmod.learn.classify import VideoGraph
-from graphmod.motion.measure import context_frames
+from graphmod.motion.cues import Spacing
 from graphmod.places import Place
 from graphmod.store.nodes import Nodes
-from graphmod.track.stored import track_nodes
+from graphmod.track.tracker import follow
 from graphmod.video.timeline import DEFAULT_RATE
 
 BLOCK = 32
@@ -76,7 +76,10 @@ class Detector:
         self.controls = Controls(sensitivity, region, *times, min_area, known_classes(classes, self.config), fps)
         self.finished = False
         """Whether all that was asked for is settled: `end` has been reached, or `close` called."""
-        self._window, self._maker = Window(fps or DEFAULT_RATE), NodeMaker(self.config, ["stream"])
+        self._window, self._maker = (
+            Window(fps or DEFAULT_RATE, self.config.proposer),
+            NodeMaker(self.config, ["stream"]),
+        )
         self._settler, self._events = FrameSettler(self.controls), EventBuilder(self.controls.threshold)
         self._settled_frames, self._closed = 0, False
         self._recent: deque[Nodes] = deque(maxlen=_BLOCKS_IN_GRAPH)
@@ -93,7 +96,7 @@ class Detector:
             raise GraphmodError("this Detector has been closed; make another for further frames")
         if not self.finished:
             self._window.add(frame, time)
-        return self._settle(BLOCK + context_frames(self._window.rate))
+        return self._settle(BLOCK + Spacing(self._window.rate).margin)
 
     def close(self) -> Settled:
         """Settle the frames that are still waiting, and the event that is open."""
@@ -108,7 +111,7 @@ class Detector:
             frames += self._settle_block(indices)
             self._settled_frames = indices.stop
             self.finished = window.times[indices.stop] >= (self.controls.end or np.inf)
-            window.forget_before(indices.stop - context_frames(window.rate))
+            window.forget_before(indices.stop - Spacing(window.rate).margin)
         return Settled(frames, [event for frame in frames for event in self._events.add(frame)])
 
     def _settle_block(self, indices: range) -> list[FrameResult]:
@@ -116,7 +119,7 @@ class Detector:
         block, times = self._maker.make(window, indices), [window.times[index] for index in indices]
         self._recent.append(Nodes.of(indices, times, window.timeline.size, block))
         nodes = Nodes.join(self._recent)
-        tracks, done = track_nodes(nodes), len(nodes.frames) - len(self._recent[-1].frames)
+        tracks, done = follow(nodes), len(nodes.frames) - len(self._recent[-1].frames)
         scores = VideoGraph.of(nodes, tracks, self.model).scores()
         # Each block numbers the tracks afresh, so an id passes to the track that now holds its latest node.
         latest = dict(zip(self._recent_ids[len(self._recent_ids) - done :], tracks[:done].tolist(), strict=True))

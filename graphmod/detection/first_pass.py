@@ -9,15 +9,15 @@ import pyarrow as pa
 
 from graphmod.features.median import temporal_median
 from graphmod.features.sets import grey
-from graphmod.motion.background import Background
-from graphmod.motion.sampler import BackgroundSampler, spread_over
+from graphmod.motion.background import SAMPLES, Background
+from graphmod.motion.sampler import BackgroundSampler
 from graphmod.store.content import content_hash, opening_hash
 from graphmod.store.files import is_whole, read_arrays, read_table, write_arrays, write_table
 from graphmod.store.fingerprint import fingerprint
 from graphmod.store.layout import Layout
 from graphmod.store.manifest import Footage
 from graphmod.video.dataset import Video
-from graphmod.video.frames import READER, Timeline
+from graphmod.video.frames import READER, Timeline, spaced
 from graphmod.video.joined import JoinedFrames
 
 CHUNK = 256
@@ -87,12 +87,12 @@ class FirstPass:
         number = min(index // SPAN, spans - 1)
         return range(number * SPAN, self.timeline.count if number == spans - 1 else (number + 1) * SPAN)
 
-    def make_backgrounds(self, indices: range) -> None:
+    def make_backgrounds(self, indices: range, proposer: str) -> None:
         """Store the backgrounds of each span that holds some of these frames, in order."""
-        sampler = BackgroundSampler()
+        sampler = BackgroundSampler(proposer)
         for span in dict.fromkeys(map(self.span, (*indices[::SPAN], indices[-1]))):
             if not is_whole(path := self.file("backgrounds", span.start)):
-                found = sampler.update(self.video.frames, self.timeline, spread_over(self.timeline.sound(span)))
+                found = sampler.update(self.video.frames, self.timeline, spaced(self.timeline.sound(span), SAMPLES))
                 write_arrays(path, {"views": np.array([[view.colour, view.history] for view in found])})
             sampler.backgrounds = self.backgrounds(span.start)
 

@@ -7,18 +7,13 @@ from typing import Any
 
 from graphmod.config import NODE_SETTINGS, Config, merge, resolve
 from graphmod.errors import GraphmodError
-from graphmod.features.history import NAMES
-from graphmod.features.sets import WIDTHS
+from graphmod.features.sets import LEARNED
 from graphmod.learn.model import Model, load_model, shipped_model
 from graphmod.places import Place, place
 from graphmod.segment.base import BUILT_IN
 from graphmod.store.fingerprint import fingerprint
 from graphmod.store.manifest import VideoRecord
 from graphmod.store.workspace import Workspace
-
-
-def columns_of(features: str) -> list[str]:
-    return list(NAMES) if features == "invariant" else [f"paper_{at}" for at in range(WIDTHS["paper"])]
 
 
 def node_settings(config: Config) -> dict[str, Any]:
@@ -41,7 +36,7 @@ def choose_model(preset: str | None, file: Place | None, settings: Mapping[str, 
     merged = merge(own, settings)
     if preset and file and resolve({"preset": preset}).segmenter != merged["segmenter"]:
         raise GraphmodError(f"{file}: was trained with the segmenter {own['segmenter']}, which is not preset {name}'s")
-    if model.card.columns != columns_of(resolve(merged).features):
+    if not set(model.card.columns) <= set(LEARNED[resolve(merged).features]):
         raise GraphmodError(f"{file or name}: the model was trained on other features")
     return model, merged
 

@@ -35,7 +35,9 @@ class NodeMaker:
         The `source` gives the frames and their backgrounds: a first pass over a whole video, or a stream's window.
         """
         config, clip = self.config, Clip(source.video.name, indices, source.video.frames, source.timeline)
-        motions = measure_motion(clip, source.rate, source.backgrounds(indices.start), config.proposer)
+        motions = measure_motion(
+            clip, source.times.__getitem__, source.rate, source.backgrounds(indices.start), config.proposer
+        )
         # Motion that the segmenter has read waits here for the features. `itertools.tee` would hold 57 frames of it.
         waiting: deque[Motion] = deque(maxlen=None if config.features == "invariant" else 0)
 

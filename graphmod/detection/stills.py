@@ -14,7 +14,7 @@ import numpy as np
 
 from graphmod.config import Config
 from graphmod.instances import Instance, components
-from graphmod.motion.background import middle
+from graphmod.motion.background import sort_pixels
 from graphmod.motion.cues import working_size
 from graphmod.store.layout import Layout
 from graphmod.store.manifest import VideoRecord
@@ -89,11 +89,11 @@ def _differences(photo: np.ndarray, candidates: Sequence[np.ndarray]) -> list[In
     best = np.argsort(misfits, kind="stable")[:_MOST_REFERENCES]
     best = best[: max(_FEWEST_REFERENCES, np.count_nonzero(misfits[best] <= _COMPARABLE * max(1, misfits.min())))]
     references = [_relit(_aligned(candidates[at], photo), photo) for at in best]
-    background = middle(references)[len(references) // 2]
+    background = sort_pixels(references)[len(references) // 2]
     # The scene may show in as few as a third of the references, since visitors are in those too.
-    difference = middle([_distance(one, photo) for one in references])[(len(references) - 1) // 3]
-    novelty = middle([_novelty(photo, one) for one in references])[(len(references) - 1) // 3]
-    unrest = middle([_distance(one, background) for one in references])[(len(references) - 1) // 2]
+    difference = sort_pixels([_distance(one, photo) for one in references])[(len(references) - 1) // 3]
+    novelty = sort_pixels([_novelty(photo, one) for one in references])[(len(references) - 1) // 3]
+    unrest = sort_pixels([_distance(one, background) for one in references])[(len(references) - 1) // 2]
     usual = max(_LEAST_NOISE, 1.5 * float(np.median(difference)))
     noise = np.float32(usual) + cv2.dilate(unrest, np.ones((5, 5), np.uint8))
     is_clear, least = novelty > _CLEAR * noise, _LEAST_SHARE * difference.size

@@ -22,8 +22,8 @@ class Window:
     size: Size | None = None
     """That of the frames as they were given. The timeline has the size at which they are held."""
 
-    def __init__(self, fps: float) -> None:
-        self.timeline, self.rate, self._fps, self._sampler = Timeline(0, (0, 0)), fps, fps, BackgroundSampler()
+    def __init__(self, fps: float, proposer: str) -> None:
+        self.timeline, self.rate, self._fps, self._sampler = Timeline(0, (0, 0)), fps, fps, BackgroundSampler(proposer)
         self._black_start = BlackStart()
         self._frames: dict[int, np.ndarray] = {}
         self.times: dict[int, float] = {}

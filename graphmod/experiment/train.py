@@ -1,6 +1,6 @@
 """`graphmod.train`: a portable model from a workspace's truth and answers."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,48 +8,47 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from graphmod.config import Config, resolve
-from graphmod.detection.models import StoredVideo, columns_of, node_settings, stored_videos
+from graphmod.detection.models import StoredVideo, choose_model, node_settings, stored_videos
 from graphmod.errors import GraphmodError
 from graphmod.experiment.graph import finished_videos, tracked_nodes
 from graphmod.experiment.sweep import load_regions
+from graphmod.features.sets import LEARNED
 from graphmod.learn.classify import with_answers
-from graphmod.learn.fitting import LabelledNodes, fit_network
-from graphmod.learn.model import Card, Model, load_model
+from graphmod.learn.fitting import AFRESH, Example, fit_model, untrained_model
+from graphmod.learn.model import EXAMPLE_ARRAYS, Card, Model, load_model
 from graphmod.places import Place, place, storage_errors
 from graphmod.store.answers import read_answers, video_answers
 from graphmod.store.workspace import Workspace
-from graphmod.synthetic.catalogue import GENERATED
 
 _SAME_EXAMPLE = 1e-3
 """Examples that differ by less in every standardised column differ by rounding alone."""
 
 
-def labelled_nodes_of(workspace: Workspace) -> dict[str, LabelledNodes]:
-    """What each video with truth teaches: its nodes that lie on scored pixels."""
+def examples_of(workspace: Workspace) -> dict[str, Example]:
+    """What each video with truth teaches: its graph, and the scored pixels under its nodes."""
     examples = {}
     for video in (video for video in finished_videos(workspace) if video.labelled):
-        pixels = load_regions(workspace.paths, video).node_pixels
-        if (known := pixels.any(1)).any():
-            examples[video.name] = LabelledNodes(
-                tracked_nodes(workspace, video).vectors[known], pixels[known], video.category == GENERATED
-            )
+        if (pixels := load_regions(workspace.paths, video).node_pixels).any():
+            examples[video.name] = Example(tracked_nodes(workspace, video), pixels)
     return examples
 
 
-def fit_model(examples: Sequence[tuple[str, LabelledNodes]], config: Config) -> Model:
-    card = Card(
-        settings=node_settings(config),
-        columns=columns_of(config.features),
-        trained_on=sorted({name for name, _ in examples}),
-        nodes=sum(len(nodes.vectors) for _, nodes in examples),
-    )
-    return Model(card, fit_network([nodes for _, nodes in examples], config.seed))
+def _fitted(examples: dict[str, Example], config: Config) -> Model:
+    """The shipped model, fitted further. None is shipped for the paper's features, so that one starts afresh."""
+    videos, settings = list(examples.values()), node_settings(config)
+    if config.features == "invariant":
+        model = fit_model(videos, choose_model(None, None, settings)[0], config.seed)
+    else:
+        card = Card(settings=settings, columns=list(LEARNED[config.features]), trained_on=[], nodes=0)
+        model = fit_model(videos, untrained_model(card, videos, config.seed), config.seed, replace(AFRESH, steps=500))
+    nodes = sum(int(example.pixels.any(1).sum()) for example in videos)
+    return Model(model.card.model_copy(update={"trained_on": sorted(examples), "nodes": nodes}), model.arrays)
 
 
 def train(work: Place, output: Place, **settings: Any) -> Path:
     """Write a model for `detect` and return its path.
 
-    With truth in the workspace, the network is fitted afresh. Without, the model that the workspace used is kept.
+    With truth in the workspace, the shipped network is fitted further. Without, the model that it used is kept.
     Either way, answered nodes become examples that join the graph of every video that the model is used on.
     Of the settings, `graph.k` and `spline.epsilon` shape that graph.
     """
@@ -75,8 +74,8 @@ def _learned(workspace: Workspace) -> Model:
     paths, answers = workspace.paths, read_answers(workspace.paths)
     labelled = [(video, video_answers(paths, video.record, answers)) for video in stored_videos(workspace)]
     answered = [(video, labels) for video, labels in labelled if labels.any()]
-    if truths := labelled_nodes_of(workspace) if workspace.manifest.videos else {}:
-        model, settings = fit_model(list(truths.items()), workspace.config), node_settings(workspace.config)
+    if truths := examples_of(workspace) if workspace.manifest.videos else {}:
+        model, settings = _fitted(truths, workspace.config), node_settings(workspace.config)
     elif answered:
         model, settings = answered[-1][0].load_model(), answered[-1][0].settings
     else:
@@ -103,4 +102,4 @@ def _without_repeats(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     examples = arrays["examples"].astype(np.float32)
     pairs = KDTree(examples).query_pairs(_SAME_EXAMPLE, p=np.inf, output_type="ndarray") if len(examples) else []
     repeats = [earlier for earlier, _ in pairs]
-    return arrays | {name: np.delete(arrays[name], repeats, 0) for name in ("examples", "example_labels")}
+    return arrays | {name: np.delete(arrays[name], repeats, 0) for name in EXAMPLE_ARRAYS}

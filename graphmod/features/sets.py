@@ -6,12 +6,15 @@ import cv2
 import numpy as np
 
 from graphmod.features import invariant, paper
+from graphmod.features.columns import STORED_COLUMNS, VECTOR_COLUMNS
 from graphmod.instances import Instance
 from graphmod.motion.clip import Clip, Motion
 from graphmod.store.nodes import FrameNodes
 
-WIDTHS = {"paper": paper.WIDTH, "invariant": len(invariant.NAMES)}
+WIDTHS = {"paper": paper.WIDTH, "invariant": len(STORED_COLUMNS)}
 """The columns that each set gives a node."""
+LEARNED = {"paper": tuple(f"paper_{at}" for at in range(paper.WIDTH)), "invariant": VECTOR_COLUMNS}
+"""The names of the columns that a learner reads with each set."""
 
 
 def grey(frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:

@@ -1,9 +1,8 @@
 """Score the nodes of a new video through its graph.
 
-The model gives each node a first score p. Along tracks these are smoothed to the z that minimises
-|z - p|^2 + z' L z. Labels (the user's answers, and the model's examples) then correct their surroundings: their
-errors spread as a variational spline over a graph of track tracklets. On single nodes they would stay inside their own
-track, whose nodes are each other's nearest neighbours.
+The model's GCN gives each node a first score. Labels (the user's answers, and the model's examples) then correct their
+surroundings: their errors spread as a variational spline over a graph of tracklets. On single nodes they would stay
+inside their own track, whose nodes are each other's nearest neighbours.
 """
 
 from collections.abc import Iterator
@@ -12,13 +11,12 @@ from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.linalg import cg
 
-from graphmod.errors import GraphmodError
 from graphmod.graph.build import TrackedNodes
 from graphmod.graph.knn.neighbors import nearest_neighbors
 from graphmod.graph.weights import gaussian_graph
-from graphmod.learn.model import Model
+from graphmod.learn.laplacian import solve_laplacian
+from graphmod.learn.model import EXAMPLE_ARRAYS, Model
 from graphmod.store.nodes import Nodes, chunk_edges, read_nodes
 from graphmod.store.workspace import Layout, VideoRecord
 from graphmod.track.stored import stored_tracks
@@ -28,17 +26,6 @@ BLOCK = 1 << 16
 """Nodes solved together, besides a chunk of context on each side. It bounds memory on long footage."""
 _WIDTH, _LINK = 0.33, 0.3
 """The Gaussian's width per column, and a track edge's weight. Much wider, one answer can flip a whole video."""
-
-
-def _laplacian(weights: sp.csr_array, shift: float) -> sp.csr_array:
-    return sp.diags_array(weights.sum(1) + np.float32(shift), format="csr") - weights
-
-
-def _solve(matrix: sp.csr_array, right: np.ndarray) -> np.ndarray:
-    solution, failed = cg(matrix, right, rtol=1e-3, maxiter=5000, M=sp.diags_array(1 / matrix.diagonal()))
-    if failed:
-        raise GraphmodError("the graph solve did not converge")
-    return solution
 
 
 @dataclass
@@ -54,13 +41,17 @@ class VideoGraph:
 
     @cached_property
     def scaled(self) -> np.ndarray:
-        return self.model.scaled(self.video.vectors.reshape(len(self.video.tracks), len(self.model.card.columns)))
+        if not len(self.video.tracks):
+            return np.empty((0, len(self.model.card.columns)), np.float32)
+        return self.model.scaled(self.video.vectors, self.video.columns)
 
     @cached_property
     def unaided(self) -> np.ndarray:
+        """The scores before any label. A model with `smoothing` takes the z that minimises |z - scores|^2 + z' L z."""
         if not len(self.scaled):
             return np.empty(0, np.float32)
-        return _solve(_laplacian(self.video.edges(self.model.card.smoothing), 1), self.model.prior(self.scaled))
+        scores, smoothing = self.model.scores(self.scaled, self.video.relations), self.model.card.smoothing
+        return solve_laplacian(self.video.edges(smoothing), 1, scores) if smoothing else scores
 
     @cached_property
     def tracklets(self) -> Tracklets:
@@ -84,16 +75,13 @@ class VideoGraph:
         if not len(answers) or not (answers.any() or len(examples)):
             return self.unaided
         labels = np.r_[np.sign(self.tracklets.mean(answers)), self.model.arrays["example_labels"]]
-        free = labels == 0
-        errors = np.where(free, 0, labels - np.r_[self.tracklets.mean(self.unaided), self.model.prior(examples)])
-        if free.any():
-            rows = _laplacian(self.weights, self.model.card.epsilon)[free]
-            errors[free] = _solve(rows[:, free], -(rows @ errors))
+        before = np.r_[self.tracklets.mean(self.unaided), self.model.arrays["example_scores"]]
+        errors = solve_laplacian(self.weights, self.model.card.epsilon, (labels - before) * (labels != 0), labels != 0)
         return np.where(answers, answers, np.clip(self.unaided + errors[self.tracklets.ids], -1, 1)).astype(np.float32)
 
 
-def fields(paths: Layout, video: VideoRecord, model: Model) -> Iterator[tuple[VideoGraph, slice, slice]]:
-    """A video block by block: the field, which of the video's nodes it holds, and which of those are not context."""
+def blocks(paths: Layout, video: VideoRecord, model: Model) -> Iterator[tuple[VideoGraph, slice, slice]]:
+    """A video block by block: its graph, which of the video's nodes it holds, and which of those are not context."""
     edges = chunk_edges(paths, video)
     tracks, first = stored_tracks(paths, video), 0
     while first < len(video.chunks):
@@ -110,15 +98,15 @@ def fields(paths: Layout, video: VideoRecord, model: Model) -> Iterator[tuple[Vi
 
 def with_answers(model: Model, paths: Layout, video: VideoRecord, answers: np.ndarray) -> Model:
     """The model with a video's answered tracklets as further examples."""
-    examples, labels = [model.arrays["examples"]], [model.arrays["example_labels"]]
-    for field, held, own in fields(paths, video, model) if answers.any() else ():
-        given = np.zeros(len(field.scaled))
+    found = [[model.arrays[name] for name in EXAMPLE_ARRAYS]]
+    for graph, held, own in blocks(paths, video, model) if answers.any() else ():
+        given = np.zeros(len(graph.scaled))
         given[own] = answers[held][own]
-        signs = np.sign(field.tracklets.mean(given))
-        examples.append(field.tracklets.mean(field.scaled)[signs != 0])
-        labels.append(signs[signs != 0])
+        signs = np.sign(graph.tracklets.mean(given))
+        columns = graph.tracklets.mean(graph.scaled), signs, graph.tracklets.mean(graph.unaided)
+        found.append([column[signs != 0] for column in columns])
     return Model(
-        model.card, model.arrays | {"examples": np.concatenate(examples), "example_labels": np.concatenate(labels)}
+        model.card, model.arrays | dict(zip(EXAMPLE_ARRAYS, map(np.concatenate, zip(*found, strict=True)), strict=True))
     )
 
 
@@ -126,4 +114,4 @@ def score_video(paths: Layout, video: VideoRecord, model: Model, answers: np.nda
     """Every node's score. In a video of several blocks, each block learns from the answers given in all of them."""
     if len(answers) > BLOCK:
         model = with_answers(model, paths, video, answers)
-    return np.concatenate([field.scores(answers[held])[own] for field, held, own in fields(paths, video, model)])
+    return np.concatenate([graph.scores(answers[held])[own] for graph, held, own in blocks(paths, video, model)])

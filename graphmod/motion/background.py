@@ -1,6 +1,6 @@
 """What a scene looks like with nothing in it, estimated from frames spread over time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -15,6 +15,13 @@ SAMPLES = 48
 _ALIKE = 30
 """Colours closer than this, summed over Y, Cr and Cb, count as the same surface."""
 _LEAST_SAMPLES = 5
+"""A view that fewer samples show is not a lasting one."""
+_SAME_VIEW = 0.55
+"""Two frames show one view if this share of their pixels agrees on a gain."""
+_END_SAMPLES, _MARGIN = 3, 6
+"""Samples that show a video's first or last moments, and pixels around a standing object that go with it."""
+RESTLESS = 50
+"""A background whose median unrest is above this never settled: the camera probably moved all the time."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,10 @@ class Background:
     """Each pixel's unrest, and its luma early and late. Those two show an object that stays most of the time."""
 
 
+Standing = Callable[[np.ndarray, Background], np.ndarray]
+"""Gives the boolean mask of the objects that stand in a YCrCb picture, but not in a background."""
+
+
 def luma(ycc: np.ndarray) -> np.ndarray:
     return cv2.extractChannel(ycc, 0)
 
@@ -36,7 +47,7 @@ def thumbnail(grey: np.ndarray) -> np.ndarray:
     return np.log(cv2.resize(grey, (32, 24), interpolation=cv2.INTER_LINEAR).ravel() + np.float32(8))
 
 
-def match(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
+def match_gain(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
     """For two thumbnails, the gain from `second` to `first` that most pixels agree on, and the share that do."""
     ratio = first - second
     votes = np.bincount(np.clip(ratio * 40 + 40.5, 0, 80).astype(np.intp), minlength=81)
@@ -46,13 +57,13 @@ def match(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
 
 
 def relit(image: np.ndarray, gain: float) -> np.ndarray:
-    """A YCrCb image with its luma scaled by a gain from `match`."""
+    """A YCrCb image with its luma scaled by a gain from `match_gain`."""
     if abs(gain - 1) < 0.01:
         return image
     return cv2.transform(image, np.array([[gain, 0, 0, 8 * (gain - 1)], [0, 1, 0, 0], [0, 0, 1, 0]]))
 
 
-def middle(images: Sequence[np.ndarray]) -> list[np.ndarray]:
+def sort_pixels(images: Sequence[np.ndarray]) -> list[np.ndarray]:
     """A few images sorted pixel by pixel, by an exchange network."""
     ordered = list(images)
     for turn in range(len(ordered)):
@@ -62,30 +73,53 @@ def middle(images: Sequence[np.ndarray]) -> list[np.ndarray]:
     return ordered
 
 
-def find_backgrounds(samples: Sequence[np.ndarray]) -> list[Background]:
-    """One background for each lasting view among YCrCb samples in time order. A cut or a lamp starts another view."""
+def find_backgrounds(
+    samples: Sequence[np.ndarray], previous: Sequence[Background] = (), standing: Standing | None = None
+) -> list[Background]:
+    """One background for each lasting view among YCrCb samples in time order. A cut or a lamp starts another view.
+
+    The commonest colour holds whatever stayed longest, even an object. Given `standing`, such an object gives way to
+    the ground that the first or last samples show there, or else the `previous` stretch's backgrounds. So an arrival
+    stays foreground however long it stands, and a departure leaves no ghost.
+    """
     thumbs = [thumbnail(cv2.blur(luma(sample), (9, 9))) for sample in samples]
     alike = np.zeros((len(samples),) * 2, bool)
     for first, second in zip(*np.triu_indices(len(samples), 1), strict=True):
-        alike[first, second] = match(thumbs[first], thumbs[second])[1] > 0.55
+        alike[first, second] = match_gain(thumbs[first], thumbs[second])[1] > _SAME_VIEW
     _, groups = connected_components(alike, directed=False)
     lasting = [group for group in np.unique(groups) if np.count_nonzero(groups == group) >= _LEAST_SAMPLES]
     if len(lasting) < 2 or np.isin(groups, lasting).mean() < 0.75:
-        return [_background(samples)]
-    return [_background([samples[at] for at in np.flatnonzero(groups == group).tolist()]) for group in lasting]
+        return [_background(samples, previous, standing)]
+    views = ([samples[at] for at in np.flatnonzero(groups == group).tolist()] for group in lasting)
+    return [_background(view, previous, standing) for view in views]
 
 
-def _background(samples: Sequence[np.ndarray]) -> Background:
-    rough = middle([luma(sample) for sample in samples[:: max(1, len(samples) // 11)]])
+def _background(samples: Sequence[np.ndarray], previous: Sequence[Background], standing: Standing | None) -> Background:
+    rough = sort_pixels([luma(sample) for sample in samples[:: max(1, len(samples) // 11)]])
     median = rough[len(rough) // 2]
     # A shaking camera blurs the median too much to align with, so the sample nearest to it stands in.
     guide = min(map(luma, samples), key=lambda grey: cv2.mean(cv2.min(cv2.absdiff(grey, median), _ALIKE))[0])
     points, thumb = landmarks(guide), thumbnail(median)
     steady = [warp(sample, align(guide, luma(sample), points).affine) for sample in samples]
-    steady = [relit(sample, match(thumb, thumbnail(luma(sample)))[0]) for sample in steady]
+    steady = [relit(sample, match_gain(thumb, thumbnail(luma(sample)))[0]) for sample in steady]
     colour, unrest = commonest(np.ascontiguousarray(np.stack(steady).transpose(1, 0, 3, 2)))
-    ends = [middle([luma(sample) for sample in end]) for end in (steady[:3], steady[-3:])]
-    return Background(colour, cv2.merge([unrest, *(end[len(end) // 2] for end in ends)]))
+    early, late = (sort_pixels(end)[len(end) // 2] for end in (steady[:_END_SAMPLES], steady[-_END_SAMPLES:]))
+    history = cv2.merge([unrest, luma(early), luma(late)])
+    if standing and np.median(unrest) <= RESTLESS:
+        matches = ((match_gain(thumb, thumbnail(luma(old.colour))), old.colour) for old in previous)
+        for other in (early, late, *(relit(old, gain) for (gain, share), old in matches if share > _SAME_VIEW)):
+            colour = _cleared(colour, other, unrest, standing)
+    return Background(colour, history)
+
+
+def _cleared(colour: np.ndarray, other: np.ndarray, unrest: np.ndarray, standing: Standing) -> np.ndarray:
+    """`colour` with the objects that stand in it, but not in `other`, painted over from `other`."""
+    differs = cv2.transform(cv2.absdiff(colour, other), np.ones((1, 3))) > _ALIKE
+    if not cv2.erode(differs.view(np.uint8), None).any():
+        return colour
+    objects = standing(colour, Background(other, cv2.merge([unrest, luma(other), luma(other)])))
+    # The margin takes in what the network missed of the outline, and the nearest of its shadow.
+    return cv2.copyTo(other, cv2.dilate(objects.view(np.uint8), None, iterations=_MARGIN), colour.copy())
 
 
 @njit(cache=True, nogil=True)

@@ -7,6 +7,9 @@ import numpy as np
 
 IDENTITY = np.eye(3)
 _GRID = 10
+"""Landmarks a side."""
+_FLOW_GRID = 14
+"""Points a side at which the flow is sampled."""
 _LEAST_POINTS = 8
 _STILL = 0.3
 """A point that moved fewer pixels than this did not move."""
@@ -106,3 +109,16 @@ def warp(image: np.ndarray, affine: np.ndarray, outside: np.ndarray | None = Non
         flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
         borderMode=cv2.BORDER_REPLICATE if outside is None else cv2.BORDER_TRANSPARENT,
     )
+
+
+def epipolar_geometry(flow: np.ndarray, steps: float) -> np.ndarray:
+    """The 3x3 fundamental matrix that most of a flow field fits, or zeros if there is none.
+
+    A homography cannot explain parallax, but still things at any depth stay on their epipolar lines. `flow` is
+    (height, width, 2) in pixels a step, towards a frame `steps` away.
+    """
+    rows, columns = (np.linspace(4, side - 5, _FLOW_GRID).astype(int) for side in flow.shape[:2])
+    before = np.dstack(np.meshgrid(columns, rows)).reshape(-1, 2).astype(np.float32)
+    after = before + np.float32(steps) * flow[np.ix_(rows, columns)].reshape(-1, 2)
+    matrix = cv2.findFundamentalMat(before, after, cv2.FM_RANSAC, 0.4, 0.99, 60)[0]
+    return np.zeros((3, 3)) if matrix is None else matrix[:3]

@@ -16,6 +16,8 @@ class Motion:
     cues: Cues
     logits: np.ndarray
     """float32 (height, width): the proposer's logit that each pixel lies on a moving object."""
+    appearance: np.ndarray
+    """float32 (rows, columns, 1 + EMBEDDING) on a coarse grid: the logit from looks alone, then an embedding."""
 
 
 @dataclass(frozen=True)

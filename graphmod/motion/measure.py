@@ -1,7 +1,7 @@
-"""From a clip's frames to their motion: the cues, and then the proposer."""
+"""From a clip's frames to their motion: the cues, the proposer, and a filter over time."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 import cv2
@@ -9,8 +9,9 @@ import numpy as np
 
 from graphmod.motion.background import Background
 from graphmod.motion.clip import Clip, Motion
-from graphmod.motion.cues import CueMaker, Cues, frame_gap, margin, working_size
-from graphmod.motion.proposer import propose
+from graphmod.motion.cues import CueMaker, Cues, Spacing, working_size
+from graphmod.motion.filtering import filtered
+from graphmod.motion.proposer import Proposer
 from graphmod.threads import meanwhile
 from graphmod.video.frames import Frames, Timeline
 
@@ -24,20 +25,26 @@ def working_frames(frames: Frames, timeline: Timeline, indices: Sequence[int]) -
         yield cv2.cvtColor(frame, cv2.COLOR_RGB2YCrCb)
 
 
-def context_frames(rate: float) -> int:
-    """How many frames on each side of a clip `measure_motion` reads, at `rate` frames a second."""
-    return margin(frame_gap(rate))
+def measure_motion(
+    clip: Clip, time: Callable[[int], float], rate: float, backgrounds: Sequence[Background], proposer: str
+) -> Iterator[Motion]:
+    """The motion of each of a clip's frames, in order. Nothing is read or run until the first is asked for.
 
-
-def measure_motion(clip: Clip, rate: float, backgrounds: Sequence[Background], proposer: str) -> Iterator[Motion]:
-    """The motion of each of a clip's frames, in order. Nothing is read or run until the first is asked for."""
-    context = context_frames(rate)
-    span = range(max(0, clip.indices.start - context), min(clip.timeline.count, clip.indices.stop + context))
+    `time` gives the second at which a frame starts, and `rate` is the usual frames a second.
+    """
+    spacing = Spacing(rate)
+    span = range(
+        max(0, clip.indices.start - spacing.margin), min(clip.timeline.count, clip.indices.stop + spacing.margin)
+    )
     frames = dict(zip(span, working_frames(clip.frames, clip.timeline, span), strict=True))
-    begun: deque[tuple[Cues, Callable[[], np.ndarray]]] = deque()
-    for cues in map(CueMaker(frames.__getitem__, span, backgrounds, frame_gap(rate)), clip.indices):
-        begun.append((cues, meanwhile(partial(propose, cues.planes, proposer))))
+    cues = map(CueMaker(frames.__getitem__, time, span, backgrounds, spacing), clip.indices)
+    yield from filtered(_proposed(cues, Proposer(proposer)))
+
+
+def _proposed(frames: Iterable[Cues], proposer: Proposer) -> Iterator[Motion]:
+    begun: deque[Callable[[], Motion]] = deque()
+    for cues in frames:
+        begun.append(meanwhile(partial(proposer, cues)))
         if len(begun) == _AHEAD:
-            cues, logits = begun.popleft()
-            yield Motion(cues, logits())
-    yield from (Motion(cues, logits()) for cues, logits in begun)
+            yield begun.popleft()()
+    yield from (finish() for finish in begun)

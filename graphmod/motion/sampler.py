@@ -7,19 +7,15 @@ import numpy as np
 
 from graphmod.motion.background import SAMPLES, Background, find_backgrounds
 from graphmod.motion.measure import working_frames
+from graphmod.motion.proposer import Proposer
 from graphmod.video.frames import Frames, Timeline
 
 _STRIDES = (1, 2, 4, 8, 16, 32, 64)
 """Frames between a stream's samples. The widest reaches about 3,000 frames back."""
 
 
-def spread_over(span: Sequence[int]) -> list[int]:
-    """`SAMPLES` evenly spaced frames of a span, or all of a shorter one."""
-    return [span[at] for at in np.unique(np.linspace(0, len(span) - 1, SAMPLES).round().astype(int))]
-
-
 def spread_over_past(count: int) -> range:
-    """The same of a stream's first `count` frames. The spacing doubles as it grows, so no past frame is needed anew."""
+    """At most `SAMPLES` of a stream's first `count` frames. Their spacing doubles, so no past frame is needed anew."""
     stride = next((stride for stride in _STRIDES if count <= stride * SAMPLES), _STRIDES[-1])
     return range(0, count, stride)[-SAMPLES:]
 
@@ -28,6 +24,8 @@ def spread_over_past(count: int) -> range:
 class BackgroundSampler:
     """Makes one video's backgrounds, span after span."""
 
+    proposer: str
+    """It tells a standing object from the ground."""
     backgrounds: list[Background] = field(default_factory=list)
     """The latest, one for each lasting view."""
     _samples: dict[int, np.ndarray] = field(default_factory=dict)
@@ -37,5 +35,7 @@ class BackgroundSampler:
         if fresh := [index for index in indices if index not in self._samples]:
             known = self._samples | dict(zip(fresh, working_frames(frames, timeline, fresh), strict=True))
             self._samples = {index: known[index] for index in indices}
-            self.backgrounds = find_backgrounds(list(self._samples.values()))
+            self.backgrounds = find_backgrounds(
+                list(self._samples.values()), self.backgrounds, Proposer(self.proposer).standing
+            )
         return self.backgrounds

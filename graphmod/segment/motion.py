@@ -8,15 +8,21 @@ import numpy as np
 from graphmod.instances import Instance, components
 from graphmod.motion.clip import Clip, Motion
 
-_LEAST_AREA, _MOST_BLOBS, _EDGE = 6, 100, 5
 _LIKELY, _POSSIBLE = 0.0, -1.5
+"""Logits above which a pixel belongs to a blob, or to a faint one."""
+_LEAST_FAINT_AREA = 4
+"""A likely blob may be one pixel, which is all that a distant bird covers at the working size."""
+_MOST_BLOBS = 100
+_EDGE = 5
+"""A blob that lies mostly within this many pixels of the frame's edge is dropped."""
 
 
 def blobs(logits: np.ndarray) -> list[Instance]:
-    """Disjoint blobs of a log-logits image: the likely ones, and faint ones that the graph may yet accept."""
-    found = components(logits > _LIKELY, _LEAST_AREA)
-    for faint in components(logits > _POSSIBLE, 3 * _LEAST_AREA):
-        if np.count_nonzero(logits[faint.window][faint.mask] > _LIKELY) < _LEAST_AREA:
+    """Disjoint blobs of an image of logits: the likely ones, and faint ones that the graph may yet accept."""
+    found = components(logits > _LIKELY)
+    for faint in components(logits > _POSSIBLE, _LEAST_FAINT_AREA):
+        likely = np.count_nonzero(logits[faint.window][faint.mask] > _LIKELY)
+        if not likely:
             found.append(faint)
     # Many cameras leave a dark line along an edge, and aligning frames turns it into a sliver of change.
     inner = np.zeros(logits.shape, bool)

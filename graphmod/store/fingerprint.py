@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from graphmod.errors import InputError, reading
 from graphmod.places import is_remote, signature, storage_errors
 
-RECIPE = 1
+RECIPE = 2
 """Raise this when a change to the code makes older results wrong, so that none is reused."""
 
 

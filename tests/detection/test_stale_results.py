@@ -41,8 +41,8 @@ def test_another_revision_of_a_downloaded_model_is_another_key(monkeypatch):
 
 
 def test_tracks_are_followed_once_for_every_output_and_command(tmp_path, monkeypatch):
-    calls, track_nodes = [], stored.track_nodes
-    monkeypatch.setattr(stored, "track_nodes", lambda nodes: calls.append(nodes) or track_nodes(nodes))
+    calls, follow = [], stored.follow
+    monkeypatch.setattr(stored, "follow", lambda nodes: calls.append(nodes) or follow(nodes))
     for _ in range(2):
         graphmod.detect(
             tmp_path / "a.mp4" if calls else short_clip(tmp_path / "a.mp4"), tmp_path / "out", outputs=["mot", "coco"]

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from graphmod import nearest_neighbors
-from graphmod.features.history import FRAME_NAMES, NAMES
+from graphmod.features.columns import STORED_COLUMNS, VECTOR_COLUMNS
 from graphmod.graph.build import TrackedNodes
 from graphmod.graph.weights import gaussian_graph
 from graphmod.store.nodes import Nodes
-from graphmod.track.stored import track_nodes
+from graphmod.track.tracker import follow
 from tests.graph.test_knn import clustered
 
 
@@ -28,10 +28,10 @@ def test_tracks_bridge_gaps_and_remember_travel():
             left = pan + 4 * min(frame, 10)
             rows.append((frame, (left, 0, left + 20, 20), (3, 0, 4 * (frame < 10), 0)))
     frames, boxes, steps = map(np.array, zip(*rows, strict=True))
-    features = np.zeros((len(rows), len(FRAME_NAMES)), np.float32)
+    features = np.zeros((len(rows), len(STORED_COLUMNS)), np.float32)
     nodes = Nodes(frames, boxes, steps.astype(np.float32), features, frames / 25, (90, 200))
-    video = TrackedNodes.of(nodes, track_nodes(nodes))
+    video = TrackedNodes.of(nodes, follow(nodes))
     np.testing.assert_array_equal(video.tracks, boxes[:, 1] == 0)
-    parked, stopped = np.exp(video.vectors[-2:, NAMES.index("track_travel")]) - 0.05
+    parked, stopped = np.exp(video.vectors[-2:, VECTOR_COLUMNS.index("track_travel")]) - 0.05
     assert (parked, stopped) == pytest.approx((0, 36 / 20), abs=1e-4)
     assert video.edges(1, 0).nnz == 2 * (len(rows) - 2)

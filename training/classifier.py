@@ -1,0 +1,67 @@
+"""Train each preset's GCN on the nodes that the finished proposer gives on fresh staged clips."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from graphmod.config import resolve
+from graphmod.detection.models import node_settings
+from graphmod.detection.opening import opened
+from graphmod.experiment.nodes import build_nodes
+from graphmod.experiment.train import examples_of
+from graphmod.features.columns import VECTOR_COLUMNS
+from graphmod.learn.fitting import Effort, Example, fit_model, untrained_model
+from graphmod.learn.model import Card, Model
+from graphmod.threads import cores
+from training.staging.clip import Stock
+from training.staging.video import staged_video
+
+MIX = {"davis": 0.13, "fixed": 0.07, "ucsd": 0.04, "drone": 0.12, "nuisance": 0.36, "still": 0.2, "generated": 0.08}
+"""Richer in false leads than the proposer's mix, since rejecting them is the graph's job."""
+_HELD_BACK_EVERY = 4
+"""Every this-many-th clip is of footage that the proposer has never seen, where it errs as it does for users."""
+_WORTH_RAY = 20
+_FIRST_SEED = 50_000_000
+"""Far from the seeds of the proposer's examples."""
+
+
+@dataclass(frozen=True)
+class Clips:
+    count: int
+    longest: int
+    """In frames."""
+
+
+def staged_examples(stock: Stock, held_back: Stock, clips: Clips, work: Path, **settings: str) -> list[Example]:
+    """The graphs of staged clips, and the pixels under their nodes. The workspace `work` keeps what is done."""
+    videos = []
+    for seed in range(_FIRST_SEED, _FIRST_SEED + clips.count):
+        source = stock if seed % _HELD_BACK_EVERY else held_back
+        videos.append(staged_video(source, seed, source.draw_kind(np.random.default_rng(seed), MIX), clips.longest))
+    ray = "local" if cores() > 1 and clips.count > _WORTH_RAY else "off"
+    with opened(work, ray, settings, []) as (
+        workspace,
+        runner,
+    ):
+        build_nodes(workspace, videos, runner)
+        return list(examples_of(workspace).values())
+
+
+def fit_preset(
+    preset: str, examples: Sequence[Example], trained_on: dict[str, str], effort: Effort, edges: bool = True
+) -> Model:
+    """A model from scratch. `trained_on` gives the content id of each real video behind it or its proposer."""
+    card = Card(
+        settings=node_settings(resolve({"preset": preset, "proposer": "tuned"})),
+        columns=list(VECTOR_COLUMNS),
+        trained_on=sorted(trained_on),
+        seen=sorted(trained_on.values()),
+        nodes=sum(int(example.pixels.any(1).sum()) for example in examples),
+    )
+    return fit_model(examples, untrained_model(card, examples), effort=effort, edges=edges)
+
+
+def with_total_weight(examples: Sequence[Example], total: float) -> list[Example]:
+    return [replace(example, weight=total / len(examples)) for example in examples]

@@ -1,0 +1,1 @@
+"""Staged clips: real footage, filmed anew with pasted objects and false leads, and exact truth."""
