@@ -30,6 +30,12 @@ def detect(
     min_area: Annotated[int, Option("--min-area", "--min-size", help="The smallest object, in pixels of area.")] = 0,
     classes: Annotated[str | None, Option(help="Keep only these, as in person,car. Needs --preset accurate.")] = None,
     fps: Annotated[float | None, Option(help="Overrules every input's own frame rate and times.")] = None,
+    min_length: Annotated[str | None, Option(metavar="TIME", help="Drop shorter events, as in 1s.")] = None,
+    merge_gap: Annotated[
+        str | None, Option(metavar="TIME", help="Motion this close is one event. By default 1s.")
+    ] = None,
+    before: Annotated[str | None, Option(metavar="TIME", help="Start each clip this long before its event.")] = None,
+    after: Annotated[str | None, Option(metavar="TIME", help="End each clip this long after its event.")] = None,
     join: Annotated[bool, Option("--join", help="Treat a recorder's consecutive files as one video.")] = False,
     masks: Annotated[bool, Option(help="Write a mask per frame.")] = True,
     overlay: Annotated[bool, Option("--overlay", help="Write an H.264 video with the objects outlined.")] = False,
@@ -46,6 +52,7 @@ def detect(
     settings = settings_of("detect", locals())
     asked = {"masks": masks, "overlay": overlay, "mot": mot, "coco": coco, "summary": summary, "clips": clips}
     controls = {"sensitivity": sensitivity, "roi": roi, "start": start, "end": end, "min_area": min_area, "fps": fps}
+    controls |= {"min_length": min_length, "merge_gap": merge_gap, "before": before, "after": after}
     wanted = [name for name, on in asked.items() if on]
     try:
         _show(

@@ -37,13 +37,13 @@ def detect(
         outputs: Which of masks, overlay, mot, coco, summary and clips to write beside events.csv. By default, masks.
         join: Treat the consecutive files of each camera in a folder as one video.
         ray: `local`, a cluster's address or `off`. By default Ray starts only where it pays.
-        **options: The arguments of `Detector`: `preset`, `model`, `sensitivity`, `roi`, `start`, `end`, `min_area`,
-            `classes`, `fps`, and settings of `Config` such as `device`.
+        **options: The arguments of `Detector`, such as `preset`, `sensitivity`, `roi` and `min_length`.
 
     Raises:
         IncompleteError: If some inputs could not be read. The others are finished, and are in its `result`.
     """
-    detector, wanted = Detector(**options), wanted_outputs(outputs, output is not None)
+    detector = Detector(**options)
+    wanted = wanted_outputs(outputs, output is not None, detector.controls)
     if is_stream(inputs := listed_if_paths(inputs)):
         if join:
             raise GraphmodError("join: has no effect on a stream of frames")

@@ -18,6 +18,8 @@ from graphmod.video.frames import Size, Timeline
 from graphmod.video.images import IMAGE_SUFFIXES, read_mask
 
 Time = float | str | timedelta
+MERGE_GAP = 1.0
+"""By default, motion that is no more than this many seconds apart is one event."""
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _WORD = re.compile(r"[^\W\d_]")
 _COMMENT = re.compile(r"#(?![A-Z]+[/!?]).*")
@@ -28,7 +30,7 @@ _POLYGON_NAME = re.compile(r"""^["']?[^\W\d_](?:[^:=,;]*[:=]|[\w-]+(?: [^\W\d][\
 
 def seconds(name: str, given: Time | None) -> float | None:
     """Seconds from `90`, `90s`, `1m30s`, `1:30` or `00:01:30.000`."""
-    if given is None or isinstance(given, timedelta):
+    if given is None or (isinstance(given, timedelta) and given >= timedelta(0)):
         return None if given is None else given.total_seconds()
     text, number = str(given).strip().lower(), r"(\d+(?:\.\d+)?)"
     clock = re.fullmatch(rf"(?:(?:(\d+):)?(\d+):)?{number}", text)
@@ -114,7 +116,7 @@ def _coordinates(number: int, line: str) -> list[float] | None:
 
 @dataclass(frozen=True)
 class Controls:
-    """The arguments of `graphmod.detect` of the same names, checked. `start` and `end` are in seconds."""
+    """The arguments of `graphmod.detect` of the same names, checked. Times are in seconds."""
 
     sensitivity: float = 0.5
     roi: Region | None = None
@@ -123,6 +125,10 @@ class Controls:
     min_area: int = 0
     classes: frozenset[str] = frozenset()
     fps: float | None = None
+    min_length: float | None = None
+    merge_gap: float = MERGE_GAP
+    before: float = 0.0
+    after: float = 0.0
 
     def __post_init__(self) -> None:
         if not 0 <= self.sensitivity <= 1:

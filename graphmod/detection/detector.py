@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from graphmod.config import resolve
-from graphmod.detection.controls import Controls, Region, Time, seconds
+from graphmod.detection.controls import MERGE_GAP, Controls, Region, Time, seconds
 from graphmod.detection.events import Event, EventBuilder
 from graphmod.detection.frames import FrameResult, FrameSettler
 from graphmod.detection.models import choose_model, known_classes
@@ -53,6 +53,10 @@ class Detector:
         min_area: Objects of fewer pixels are dropped.
         classes: Keep only these, where the segmenter names classes.
         fps: The frame rate. It overrules a video's own. Frames that come without times have 25 by default.
+        min_length: Events that are shorter than this time are dropped.
+        merge_gap: Motion that is no more than this time apart is one event. By default, a second.
+        before: The time by which a clip starts before its event.
+        after: The time by which it goes on after it.
         **settings: Settings of `Config`, such as `device`.
     """
 
@@ -68,19 +72,34 @@ class Detector:
         min_area: int = 0,
         classes: Collection[str] = (),
         fps: float | None = None,
+        min_length: Time | None = None,
+        merge_gap: Time | None = None,
+        before: Time | None = None,
+        after: Time | None = None,
         **settings: Any,
     ) -> None:
         self.model, settings = choose_model(preset, model, settings)
         self.config, region = resolve(settings), None if roi is None else Region.of(roi)
-        times = seconds("start", start), seconds("end", end)
-        self.controls = Controls(sensitivity, region, *times, min_area, known_classes(classes, self.config), fps)
+        self.controls = Controls(
+            sensitivity=sensitivity,
+            roi=region,
+            start=seconds("start", start),
+            end=seconds("end", end),
+            min_area=min_area,
+            classes=known_classes(classes, self.config),
+            fps=fps,
+            min_length=seconds("min_length", min_length),
+            merge_gap=MERGE_GAP if merge_gap is None else seconds("merge_gap", merge_gap) or 0,
+            before=seconds("before", before) or 0,
+            after=seconds("after", after) or 0,
+        )
         self.finished = False
         """Whether all that was asked for is settled: `end` has been reached, or `close` called."""
         self._window, self._maker = (
             Window(fps or DEFAULT_RATE, self.config.proposer),
             NodeMaker(self.config, ["stream"]),
         )
-        self._settler, self._events = FrameSettler(self.controls), EventBuilder(self.controls.threshold)
+        self._settler, self._events = FrameSettler(self.controls), EventBuilder(self.controls)
         self._settled_frames, self._closed = 0, False
         self._recent: deque[Nodes] = deque(maxlen=_BLOCKS_IN_GRAPH)
         self._recent_ids: list[int] = []

@@ -68,7 +68,7 @@ def detect_into(
             )
             for name in records
         }
-        job = OutputJob(wanted, staged, controls.threshold)
+        job = OutputJob(wanted, staged, controls)
         results = _stage_outputs(workspace, builder, job, videos, first_passes)
         with workspace.writes(*_SHARED_FILES):
             detection = partial(Detection, settings=node_settings(config), model=keep_model(workspace, model))

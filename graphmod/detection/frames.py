@@ -42,6 +42,11 @@ class FrameResult:
         return np.array([one.box for one in self.objects], int).reshape(-1, 4)
 
     @property
+    def classes(self) -> list[str]:
+        """Each object's class, or an empty string where the segmenter names none."""
+        return ["" if one.category == UNNAMED else one.category for one in self.objects]
+
+    @property
     def area(self) -> int:
         """The pixels of all its objects."""
         return sum(one.area for one in self.objects)

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from graphmod.detection import exports
+from graphmod.detection.controls import Controls
 from graphmod.detection.events import EventBuilder
 from graphmod.detection.first_pass import FirstPass
 from graphmod.detection.frames import FrameResult
@@ -21,6 +22,7 @@ from graphmod.store.layout import Layout
 from graphmod.store.manifest import Event, Results
 from graphmod.store.publishing import results_of
 from graphmod.store.text_tables import to_csv
+from graphmod.video.cutting import write_clip
 from graphmod.video.folders import ImageFrames
 from graphmod.video.joined import JoinedFrames
 from graphmod.video.movie import write_movie
@@ -37,11 +39,13 @@ _FAST_PNG = (cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE)
 _COLOURS = ((0, 200, 150), (255, 170, 0), (80, 150, 255), (255, 90, 140), (170, 120, 255), (150, 220, 40))
 
 
-def wanted_outputs(named: Collection[str] | None, has_folder: bool) -> set[str]:
+def wanted_outputs(named: Collection[str] | None, has_folder: bool, controls: Controls) -> set[str]:
     wanted = set(["masks"] * has_folder if named is None else [named] if isinstance(named, str) else named)
     if wanted - set(OUTPUTS) or (wanted and not has_folder):
         known = ", ".join(OUTPUTS)
         raise GraphmodError(f"outputs = {sorted(wanted)}: these need an output folder, and are among {known}")
+    if (controls.before or controls.after) and "clips" not in wanted:
+        raise GraphmodError("before and after: have no effect unless clips are written")
     return wanted
 
 
@@ -51,13 +55,25 @@ def clock(seconds: float) -> str:
 
 
 def events_csv(videos: Mapping[str, Results]) -> bytes:
-    header = ["video", "event", *_STRETCH_COLUMNS, "objects", "time_of_day", "files"]
+    header = ["video", "event", *_STRETCH_COLUMNS, "objects", "time_of_day", "files", "classes", "peak_area", "score"]
     rows = (
-        [name, number, *_stretch(e.start, e.end, e.first, e.last), e.objects, _date(e.time_of_day), "; ".join(e.files)]
+        [name, number, *_event_cells(event)]
         for name in sorted(videos)
-        for number, e in enumerate(videos[name].events, 1)
+        for number, event in enumerate(videos[name].events, 1)
     )
     return to_csv(header, rows)
+
+
+def _event_cells(event: Event) -> list[object]:
+    return [
+        *_stretch(event.start, event.end, event.first, event.last),
+        event.objects,
+        _date(event.time_of_day),
+        "; ".join(event.files),
+        "; ".join(event.classes),
+        event.peak_area or "",
+        "" if event.score is None else f"{event.score:.3f}",
+    ]
 
 
 def _damage_csv(timeline: Timeline) -> bytes:
@@ -114,7 +130,7 @@ class OutputJob:
     wanted: Collection[str]
     staged: Layout
     """Where the outputs wait to be published."""
-    threshold: float
+    controls: Controls
 
     def __call__(self, task: tuple[VideoResult, FirstPass]) -> tuple[str, Results | InputError]:
         """A video's name, and what was written for it or why its footage could not be read again."""
@@ -124,14 +140,14 @@ class OutputJob:
             return task[0].name, error
 
     def _write(self, video: VideoResult, first_pass: FirstPass) -> Results:
-        folder, builder, events = self.staged.outputs(video.name), EventBuilder(self.threshold), []
+        folder, builder, events = self.staged.outputs(video.name), EventBuilder(self.controls), []
         files = [FILES[kind] for kind in FILES if kind in self.wanted]
         for frame in video:
             events += builder.add(frame)
             if "masks" in self.wanted:
                 write_mask(self.staged, video.name, frame.index, frame.size, frame.objects)
         video = replace(video, events=[_placed(event, first_pass) for event in events + builder.close()])
-        timeline, ends = first_pass.timeline, first_pass.timeline.ends()
+        timeline = first_pass.timeline
         if timeline.damage:
             files.append("damage.csv")
             write_bytes(folder / files[-1], _damage_csv(timeline))
@@ -148,13 +164,19 @@ class OutputJob:
                     else:
                         exports.write_coco(file, video, lambda index: _file_name(first_pass, index))
         for number, event in enumerate(video.events if "clips" in self.wanted else (), 1):
-            indices = range(event.first, event.last + 1)
-            images = first_pass.video.frames.read(timeline, indices)
-            files.append(f"clips/event-{number:04}.mp4")
-            timed = zip(images, video.times[indices], ends[indices], strict=True)
-            write_movie(folder / files[-1], timed, timeline.rate, timeline.display)
+            files.append(clip_name(number))
+            write_clip(folder / files[-1], first_pass.video.frames, timeline, self._clip_frames(event, video.times))
         masks = [(video.indices.start, video.indices.stop)] if "masks" in self.wanted else []
         return results_of(first_pass.footage(), masks=masks, files=files, events=video.events)
+
+    def _clip_frames(self, event: Event, times: np.ndarray) -> range:
+        """The event's frames, and those that start within the times before and after it."""
+        limits = np.array([event.start - self.controls.before, event.end + self.controls.after]) - 1e-6
+        return range(*np.searchsorted(times[:-1], limits).tolist())
+
+
+def clip_name(number: int) -> str:
+    return f"clips/event-{number:04}.mp4"
 
 
 def _file_name(first_pass: FirstPass, index: int) -> str:

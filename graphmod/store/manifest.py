@@ -102,6 +102,12 @@ class Event:
     """The date and time at which it starts, where the file, its name or EXIF tells them."""
     files: tuple[str, ...] = ()
     """The names of the files that hold it. Of more than 20 pictures, only the first and the last are named."""
+    classes: tuple[str, ...] = ()
+    """Those of its objects, where the segmenter names them. The one seen most often comes first."""
+    peak_area: int | None = None
+    """The pixels that move in the `peak` frame. An event stored by version 1 has none, nor a score."""
+    score: float | None = None
+    """The highest confidence of any of its objects, from 0 to 1."""
 
 
 class Results(Footage):

@@ -66,7 +66,7 @@ def _stated_size(path: Path, stream: int) -> Size:
         return codec.height, codec.width
 
 
-def packets(container: InputContainer, *streams: av.VideoStream) -> Iterator[av.Packet | None]:
+def packets(container: InputContainer, *streams: av.VideoStream | av.AudioStream) -> Iterator[av.Packet | None]:
     """The packets of these streams, or of all. None stands for a stretch of the file that could not be taken apart."""
     errors = 0
     while errors < _MOST_ERRORS:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 
 import av
 import numpy as np
@@ -24,6 +25,18 @@ def test_masks_and_events_with_true_timestamps(found):
         STAMPS[first] / 1000,
         STAMPS[last + 1] / 1000,
     )
+    assert int(event["peak_area"]) == max(frame.area for frame in found)
+    assert (event["classes"], event["score"]) == ("", f"{max(one.score for f in found for one in f.objects):.3f}")
+
+
+def test_clips_have_their_lead_in_and_tail_and_short_events_can_be_dropped(clip, found, tmp_path):
+    out = shutil.copytree(found.folder, tmp_path / "out")
+    graphmod.detect(clip, out, outputs=["clips"], before="1m", after=60)
+    with av.open(out / "videos/clip/clips/event-0001.mp4") as movie:
+        assert [round(1000 * frame.time) for frame in movie.decode(video=0)] == STAMPS
+    assert not graphmod.detect(clip, out, outputs=(), min_length="5s").videos["clip"].events
+    with pytest.raises(graphmod.GraphmodError, match="no effect unless clips"):
+        graphmod.detect(clip, out, before=1)
 
 
 def test_tracks_read_back_in_other_libraries(found):
@@ -47,10 +60,11 @@ def test_movies_keep_their_times_and_the_pages_work_in_a_browser(found, browser)
         assert movie.streams.video[0].codec.name == "h264"
         assert [round(1000 * frame.time) for frame in movie.decode(video=0)] == STAMPS
     with av.open(folder / "clips/event-0001.mp4") as movie:
-        assert len(list(movie.decode(video=0))) == event.last - event.first + 1
+        assert 0 <= len(list(movie.decode(video=0))) - (event.last - event.first + 1) <= 3
     page = browser.new_page()
-    page.goto((folder / "overlay.mp4").as_uri())
-    page.wait_for_function("document.querySelector('video').currentTime > 0.1")
+    for movie in ("overlay.mp4", "clips/event-0001.mp4"):
+        page.goto((folder / movie).as_uri())
+        page.wait_for_function("document.querySelector('video').currentTime > 0.1")
     page.goto((folder / "summary.html").as_uri())
     assert page.eval_on_selector("#event-1 img", "image => image.naturalWidth") == 160
 

@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 
 from graphmod import Instance
+from graphmod.detection.controls import Controls
 from graphmod.detection.events import EventBuilder
 from graphmod.detection.frames import FrameResult
 
 
 def events_of(scene, seconds):
     """`scene` gives each object's id and left side at a time. There are five frames a second."""
-    builder, events = EventBuilder(0), []
+    builder, events = EventBuilder(Controls()), []
     for index in range(5 * seconds):
         shown = scene(index / 5)
         objects = [Instance.from_mask(np.ones((20, 20)), origin=(left, 0)) for left in shown.values()]
