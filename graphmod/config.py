@@ -148,10 +148,15 @@ class Config(_Section):
     baselines: Annotated[tuple[Annotated[Literal["mog2", "knn"], AnyCase], ...], *Listed] = ()
     """OpenCV background subtractors to score beside graphmod in the report."""
     device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = "auto"
-    """Where networks and learners run. `auto` takes a GPU if there is one."""
+    """Where networks and learners run. `auto` takes a GPU if there is one, but for learners on narrow features."""
     cluster: ClusterConfig = ClusterConfig()
     per_split: tuple[Tuned, ...] = ()
     """Written by `graphmod tune`: each split's own best settings."""
+
+    @property
+    def solving_device(self) -> str:
+        """Where a sweep's learners run. On narrow features a GPU saves little, and asking for one leaves CPUs idle."""
+        return "cpu" if self.device == "auto" and self.features != "paper" else self.device
 
     def for_split(self, test: Collection[str]) -> Config:
         """The settings for testing on these videos: ones that were not tuned on any of them."""

@@ -2,14 +2,11 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import ray
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from graphmod.cluster.worker import Worker
 from graphmod.config import ClusterConfig
@@ -35,23 +32,6 @@ def capacity(resources: Resources) -> int:
 
 def unplaceable(resources: Resources, config: ClusterConfig) -> GraphmodError:
     return GraphmodError(f"no Ray node had room for {resources} within cluster.patience = {config.patience} s")
-
-
-def check_visible(paths: Sequence[Path]) -> None:
-    """Refuse paths that some node with CPUs cannot see, before any work is done."""
-    look = ray.remote(num_cpus=0)(_missing)
-    nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
-    pinned = (NodeAffinitySchedulingStrategy(node["NodeID"], soft=False) for node in nodes)
-    asked = [look.options(scheduling_strategy=strategy).remote(paths) for strategy in pinned]
-    for node, answer in zip(nodes, asked, strict=True):
-        with suppress(ray.exceptions.TaskUnschedulableError, ray.exceptions.WorkerCrashedError):  # It has just left.
-            for path in ray.get(answer):
-                where = node["NodeManagerAddress"]
-                raise GraphmodError(f"{path}: Ray's node {where} cannot see it; use s3:// or a shared disk")
-
-
-def _missing(paths: Sequence[Path]) -> list[str]:
-    return [str(path) for path in paths if not path.exists()]
 
 
 class Pool:

@@ -38,5 +38,6 @@ def session(address: str, log: Path) -> Iterator[None]:
                 context = ray.init(address, **quiet)
             except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
                 raise GraphmodError(f"Ray at {address}: cannot connect: {' '.join(str(error).split())}") from error
-        logging.getLogger("ray").warning("Ray's own processes log to %s/logs", context.address_info["session_dir"])
+        if folder := getattr(context, "address_info", {}).get("session_dir"):  # Ray Client does not know it.
+            logging.getLogger("ray").warning("Ray's own processes log to %s/logs", folder)
         yield

@@ -45,7 +45,7 @@ class SplineLearner:
         self._splines, self._config = Splines(weights, config.spline.epsilon, config.spline.beta), config
 
     def __call__(self, task: Task) -> Solved:
-        device = pick_device(self._config.device).type
+        device = pick_device(self._config.solving_device).type
         labels = balanced(task.train) if self._config.balance else task.train
         return Solved(self._splines.solve(labels, device), self._splines.backend(device), [None] * len(task.seeds))
 
@@ -55,7 +55,7 @@ class GcnLearner:
         self._gcn, self._config = Gcn(weights, vectors, config.gcn), config
 
     def __call__(self, task: Task) -> Solved:
-        device, scores = pick_device(self._config.device), np.zeros(task.train.shape, np.float32)
+        device, scores = pick_device(self._config.solving_device), np.zeros(task.train.shape, np.float32)
         labels = balanced(task.train) if self._config.balance else task.train
         fit = self._gcn.fit(labels, task.validation, task.seeds, device)
         scores[task.wanted] = self._gcn.predict(fit.weights, device, np.flatnonzero(task.wanted))

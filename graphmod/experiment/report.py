@@ -9,8 +9,9 @@ from graphmod.detection.first_pass import FirstPass
 from graphmod.experiment.baselines import baseline_counts
 from graphmod.experiment.footage import measure_videos
 from graphmod.experiment.graph import graph_videos
+from graphmod.experiment.masks import mask_keys
 from graphmod.experiment.runs import read_runs, versions
-from graphmod.experiment.sweep import load_regions, mask_keys
+from graphmod.experiment.sweep import load_regions
 from graphmod.experiment.worst_frames import EXAMINED, worst_frames
 from graphmod.pages import pictures
 from graphmod.pages.render import render

@@ -14,7 +14,7 @@ from graphmod.errors import SplitError
 from graphmod.experiment.evaluate import score_masks
 from graphmod.experiment.footage import measure_videos
 from graphmod.experiment.graph import connect, graph_videos, load_vectors, load_weights, spans_of
-from graphmod.experiment.masks import write_masks
+from graphmod.experiment.masks import mask_keys, write_masks
 from graphmod.experiment.metrics import DAVIS_METRICS, METRICS, Counts, summarise
 from graphmod.experiment.protocols import Trial, make_solves
 from graphmod.experiment.regions import Regions
@@ -26,7 +26,7 @@ from graphmod.runner import Runner
 from graphmod.store.answers import read_answers, video_answers
 from graphmod.store.files import count_rows, is_whole, read_arrays, read_table, write_table
 from graphmod.store.fingerprint import fingerprint
-from graphmod.store.nodes import read_columns, read_scores, write_scores
+from graphmod.store.nodes import read_columns, write_scores
 from graphmod.store.schemas import RESULTS
 from graphmod.store.workspace import Layout, VideoRecord, Workspace
 
@@ -116,7 +116,7 @@ def _solve(
     job = TrialJob(solver, {video.name: video.category for video in videos}, workspace.paths)
     with progress("Solves", sum(len(trial.solves) for trial in trials)) as advance:
         slowest_first = sorted(trials, key=lambda trial: trial.solves[0].learner == "spline")
-        runner.trials(job, slowest_first, lambda trial: advance(len(trial.solves)), config.device != "cpu")
+        runner.trials(job, slowest_first, lambda trial: advance(len(trial.solves)), config.solving_device != "cpu")
 
 
 def _choose(workspace: Workspace, videos: Sequence[VideoRecord], trials: Sequence[Trial]) -> None:
@@ -139,13 +139,6 @@ def _choose(workspace: Workspace, videos: Sequence[VideoRecord], trials: Sequenc
     write_table(paths.results, pa.Table.from_pylist(rows, RESULTS))
     others = workspace.manifest.detections.keys() - {video.name for video in workspace.manifest.videos}
     write_scores(paths, scores, keep=others)
-
-
-def mask_keys(workspace: Workspace) -> dict[str, str]:
-    """For each tested video, a key that changes whenever its masks do."""
-    scores = read_scores(workspace.paths)
-    videos = (video for video in workspace.manifest.videos if video.name in scores)
-    return {video.name: fingerprint([chunk.key for chunk in video.chunks], scores[video.name] > 0) for video in videos}
 
 
 def _mask_metrics(workspace: Workspace, runner: Runner) -> dict[str, Any]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from graphmod.device import in_fitting_batches
 from graphmod.experiment.learners import Learner, Task
 from graphmod.experiment.metrics import Counts
 from graphmod.experiment.protocols import Solve, Trial
@@ -72,7 +74,9 @@ class TrialJob:
     def __call__(self, trial: Trial) -> None:
         """Store a row per solve, a row per solve and test video, and the test nodes' scores of the best solve."""
         split, sampler = trial.solves[0].split, self.solver.sampler
-        scores, solves = self.solver.solve(trial.solves, sampler.held_out(split))
+        batches = list(in_fitting_batches(partial(self.solver.solve, held_out=sampler.held_out(split)), trial.solves))
+        scores = np.hstack([part for part, _ in batches]) if len(batches) > 1 else batches[0][0]
+        solves = [row for _, rows in batches for row in rows]
         best, rows = max(range(len(solves)), key=lambda at: selection_key(solves[at])), []
         for video in split.test:
             pixels = self.solver.regions[video].counts(scores[sampler.spans[video]] > 0)

@@ -33,7 +33,7 @@ def tune(work: Place, *, trials: int = 20, ray: str = "local", **settings: Any) 
             raise GraphmodError(f"ray = {ray!r}, trials = {trials}: a search needs Ray and at least one trial")
         workspace.require_own("best.yaml")
         config, objective, winners = workspace.config, Objective.of(workspace, runner), {}
-        shape = runner.for_tune(config.device != "cpu")
+        shape = runner.for_tune(config.solving_device != "cpu")
         with progress("Trials", trials * len(objective.splits)) as advance:
             for name, parts in objective.splits.items():
                 key = fingerprint(

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Collection, Iterator, Sequence
 from importlib import import_module
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 import torch
 import yaml
 
-from graphmod.device import pick_device
+from graphmod.device import in_fitting_batches, pick_device
 from graphmod.errors import GraphmodError, reading
 from graphmod.instances import Instance
 from graphmod.motion.clip import Clip
@@ -117,7 +117,7 @@ class Detectron2Segmenter:
         frames = iter(clip)
         while batch := [self._prepared(frame) for frame in islice(frames, self._batch)]:
             with torch.inference_mode():
-                outputs = self._network(batch)
+                outputs = list(chain(*in_fitting_batches(self._network, batch)))
             for found in (output["instances"].to("cpu") for output in outputs):
                 named = zip(found.pred_masks.numpy(), found.scores.tolist(), found.pred_classes.tolist(), strict=True)
                 instances = (Instance.from_mask(mask, score, self._classes[at]) for mask, score, at in named)

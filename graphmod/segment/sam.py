@@ -1,12 +1,13 @@
 """Instances from a detector's boxes and from motion, outlined by SAM 2 on key frames and warped between them."""
 
 from collections.abc import Iterator
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 
 import cv2
 import numpy as np
 
-from graphmod.device import pick_device
+from graphmod.device import in_fitting_batches, pick_device
 from graphmod.errors import GraphmodError
 from graphmod.instances import REMAINDER, UNNAMED, Instance, components
 from graphmod.motion.clip import Clip, Motion
@@ -75,13 +76,15 @@ class SamSegmenter:
                 previous = fresh[-1]
             if not batch:
                 return
-            yield from zip(batch, self._detector([stretch[-1] for stretch in batch], self._threshold), strict=True)
+            detect, keys = partial(self._detector, threshold=self._threshold), [stretch[-1] for stretch in batch]
+            yield from zip(batch, chain(*in_fitting_batches(detect, keys)), strict=True)
             batch = []
 
     def _key(
         self, frame: np.ndarray, found: list[Detection], known: list[Instance], logits: np.ndarray
     ) -> Segmentation:
-        return segment_key(self._sam, frame, prompts(found, known, logits), self._side)
+        boxes = prompts(found, known, logits)
+        return next(in_fitting_batches(lambda _: segment_key(self._sam, frame, boxes, self._side), [frame]))
 
     def _between(self, flows: Flows, logits: list[np.ndarray], first: Key, last: Key) -> list[Segmentation]:
         """The segmentations of the frames strictly between two keys."""

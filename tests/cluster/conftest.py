@@ -21,8 +21,10 @@ def cluster(s3):
         on_loopback(),
     ):
         head = {"num_cpus": 1, "include_dashboard": True, "dashboard_host": "127.0.0.1", "dashboard_port": free_port()}
+        head["ray_client_server_port"] = free_port()
         nodes = Cluster(initialize_head=True, head_node_args=head | {"dashboard_agent_listen_port": free_port()})
         try:
+            nodes.client_address = f"ray://127.0.0.1:{head['ray_client_server_port']}"
             nodes.add_node(num_cpus=1)
             yield nodes
         finally:

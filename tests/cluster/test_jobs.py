@@ -4,12 +4,15 @@ import re
 import shlex
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import jsonschema
 import ray
 import yaml
 
 import graphmod
+import ray_jobs
+from graphmod import progress
 from graphmod.places import place
 from tests.helpers import QUICK_FLAGS, ROOT, outputs
 
@@ -29,6 +32,7 @@ def test_the_documented_job_on_two_nodes_and_s3_equals_an_in_process_run(cluster
     assert subprocess.run(env=environment | {"RAY_AUTH_TOKEN": "wrong"}, **submit).returncode != 0
     done = subprocess.run(env=environment, **submit)
     assert done.returncode == 0, done.stdout + done.stderr
+    assert "Solves: 0 of" in done.stdout
     files.invalidate_cache()
     files.get("bucket/work", str(tmp_path / "work"), recursive=True)
     assert outputs(tmp_path / "work") == outputs(finished.masks.parent)
@@ -36,8 +40,31 @@ def test_the_documented_job_on_two_nodes_and_s3_equals_an_in_process_run(cluster
     assert set(graphmod.status(f"{s3}/work")["stages"].values()) == {"done"}
 
 
-def test_cluster_yaml_fits_rays_schema_and_opens_no_port():
+def test_cluster_yaml_fits_rays_schema_and_gives_no_node_a_public_address():
     config = yaml.safe_load((ROOT / "cluster.yaml").read_text())
     jsonschema.validate(config, json.loads((Path(ray.__file__).parent / "autoscaler/ray-schema.json").read_text()))
     assert config["provider"]["use_internal_ips"]
-    assert all("SecurityGroupIds" in kind["node_config"] for kind in config["available_node_types"].values())
+    manual = (ROOT / "docs/clusters.md").read_text()
+    for node in (kind["node_config"] for kind in config["available_node_types"].values()):
+        (interface,) = node["NetworkInterfaces"]
+        assert interface["AssociatePublicIpAddress"] is False and interface["Groups"] and interface["SubnetId"]
+        assert not {"SecurityGroupIds", "SubnetIds"} & node.keys()  # Ray refuses them beside an interface.
+        assert node["IamInstanceProfile"]["Name"] in manual
+    assert "iam:PassRole" in manual
+    assert {"python", "ray", "boto3"} <= set(re.findall(r"(\w+)==?\d+\.\d+\.\d+", str(config["head_setup_commands"])))
+
+
+def test_a_jobs_driver_gets_its_cores_back_unless_the_job_limits_them(monkeypatch):
+    for variables, left in (({}, None), ({"OMP_NUM_THREADS": "1"}, "1")):
+        monkeypatch.setenv(progress.JOB_VARIABLE, json.dumps({"runtime_env": {"env_vars": variables}}))
+        monkeypatch.setenv("OMP_NUM_THREADS", "1")
+        ray_jobs.free_threads()
+        assert os.environ.get("OMP_NUM_THREADS") == left
+
+
+def test_without_a_terminal_a_long_step_prints_plain_lines(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=iter([0, 10, 40, 50]).__next__))
+    with progress.progress("Nodes", 4000) as advance:
+        for _ in range(3):
+            advance(500)
+    assert capsys.readouterr().err == "Nodes: 1,000 of 4,000, 0:02:00 left\n"

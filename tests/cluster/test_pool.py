@@ -41,3 +41,22 @@ def test_neighbours_found_on_a_cluster_equal_those_found_here(cluster, tmp_path,
         found = graphmod.nearest_neighbors(points, 10, runner=runner)
         assert ray.is_initialized()
     np.testing.assert_array_equal(found, graphmod.nearest_neighbors(points, 10))
+
+
+def test_ray_client_runs_items_and_trials(cluster, tmp_path):
+    done = []
+    with RayRunner(cluster.client_address, ClusterConfig(), tmp_path / "log", [tmp_path]) as runner:
+        assert sorted(runner.map(abs, [-1, -2])) == [1, 2]
+        runner.trials(abs, [3], done.append)
+        with pytest.raises(GraphmodError, match="cannot run through Ray Client"):
+            runner.for_tune(False)
+    assert done == [3]
+
+
+def test_a_worker_that_starts_later_looks_for_the_paths_too(cluster, tmp_path):
+    (shared := tmp_path / "shared").touch()
+    with RayRunner(cluster.address, ClusterConfig(), tmp_path / "log", [shared]) as runner:
+        runner.for_tune(False)  # The nodes that are there now see it.
+        shared.unlink()
+        with pytest.raises(GraphmodError, match="cannot see it"):
+            list(runner.map(abs, [1]))

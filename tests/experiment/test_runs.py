@@ -8,7 +8,7 @@ import graphmod
 from graphmod import GraphmodError
 from graphmod.config import read_settings
 from graphmod.experiment import report_tables as report
-from tests.helpers import contents, table
+from tests.helpers import contents, stamps, table
 
 SPLINE = {"ray": "off", "learners": "spline", "densities": 0.3, "repetitions": 2}
 
@@ -56,3 +56,17 @@ def test_baselines_outlive_their_videos_and_no_mean_covers_only_some(own_dataset
     shutil.move(tmp_path / "a", own_dataset / "still/a")
     graphmod.report(work, ray="off")
     assert all(row["KNN"] for row in rows_of(page.with_name("categories.csv"), "Category").values())
+
+
+def test_a_sweep_redraws_only_the_masks_that_change(dataset, tmp_path):
+    work, splits = tmp_path / "work", tmp_path / "splits.json"
+    splits.write_text('{"1": ["a"]}')
+    graphmod.run(dataset, work, splits=splits, **SPLINE)
+    before = stamps(work / "masks")
+    splits.write_text('{"1": ["a"], "2": ["c"]}')
+    result = graphmod.sweep(work, ray="off")
+    assert {path.parent.name for path, stamp in stamps(work / "masks").items() if before.get(path) != stamp} == {"c"}
+    assert (
+        graphmod.evaluate_masks(dataset / "rough/c", work / "masks/rough/c")["videos"]["c"]["tp"]
+        == result.metrics["videos"]["rough/c"]["tp"]
+    )

@@ -109,7 +109,7 @@ def test_a_wide_table_on_disk_gives_the_same_answer(monkeypatch, tmp_path, noise
     rng = np.random.default_rng(0)
     points = (rng.normal(size=(3000, 5)) @ rng.normal(0, 0.1, (5, 400)) + rng.normal(0, noise, (3000, 400))).astype("f")
     points[100:150] = points[0]
-    assert (cells.Plan.of(points, np.arange(150, 3000), 10, 0, "cpu").sketch is None) == (noise == 1)
+    assert (cells.Plan.of(points, np.arange(150, 3000), 10, 0).sketch is None) == (noise == 1)
     table = spilled.stacked(np.array_split(points, 7), points.shape, tmp_path)
     assert isinstance(table, spilled.Spilled)
     indices, distances = nearest_neighbors(table, 10)

@@ -67,10 +67,10 @@ class Plan:
     """The cells of each shard."""
 
     @classmethod
-    def of(cls, table: Matrix, rows: np.ndarray, k: int, seed: int, device: str) -> "Plan":
+    def of(cls, table: Matrix, rows: np.ndarray, k: int, seed: int) -> "Plan":
         """For a search among the rising `rows` of `table`."""
         rng = np.random.default_rng(seed)
-        sample = Sample.of(table, rows, k, rng, device)
+        sample = Sample.of(table, rows, k, rng)
         centres, homes, cells = _cells(sample, rows, rng)
         sketch = sample.cheapest_sketch([cells[home][1] for home in homes])
         middles = k_means(centres, len(slices(len(rows), _SHARD_ROWS)), rng)

@@ -33,7 +33,7 @@ def nearest_neighbors(
         k: Neighbours per row. A table with no more than k rows gives `rows - 1`.
         engine: `cells` or `pynndescent`, for tables past `EXACT_ROWS`.
         seed: Makes an approximate search repeatable.
-        device: `cpu` or `cuda`, for the matrix products.
+        device: `cpu` or `cuda`, for the matrix products of a large table's shards. Only the runner's workers use it.
         runner: Spreads the search over a cluster's workers. By default it runs on this process's cores.
 
     Returns:
@@ -58,7 +58,7 @@ def nearest_neighbors(
         found, distances = np.empty((1, 0), np.int32), np.empty((1, 0), np.float32)
     elif len(rows) <= EXACT_ROWS:
         every = np.arange(len(rows))
-        found, distances = nearest(given[rows].astype(np.float64), every, every, wanted, device)
+        found, distances = nearest(given[rows].astype(np.float64), every, every, wanted)
     elif engine == "pynndescent":
         found, distances = _by_pynndescent(points[rows], wanted, seed)
     else:
@@ -85,7 +85,7 @@ def _by_cells(
     runner = runner if runner and runner.clustered else InProcess()
     found, distances = np.full((len(table), k), -1, np.int32), np.full((len(table), k), np.inf, np.float32)
     with threadpool_limits(1, "blas"):
-        plan = Plan.of(table, rows, k, seed, device)
+        plan = Plan.of(table, rows, k, seed)
         shards = plan.shards(gather=runner.clustered or isinstance(table, Spilled))
         for queries, best, lengths in runner.map(SearchShard(k, device), shards, device != "cpu"):
             found[queries], distances[queries] = best, lengths

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphmod.graph.knn.nearest import Sketch, nearest, product
+from graphmod.graph.knn.nearest import Sketch, nearest
 from graphmod.store.spilled import Matrix
 from graphmod.threads import in_threads, slices
 
@@ -34,7 +34,7 @@ class Sample:
     """(queries, k): their exact neighbours."""
 
     @classmethod
-    def of(cls, table: Matrix, rows: np.ndarray, k: int, rng: np.random.Generator, device: str) -> "Sample":
+    def of(cls, table: Matrix, rows: np.ndarray, k: int, rng: np.random.Generator) -> "Sample":
         """Of the rising `rows` of `table`."""
         mean, axes = principal_axes(table[np.sort(rng.choice(rows, min(len(rows), 4096), replace=False))], rng)
         queries = np.sort(rng.choice(rows, min(len(rows), _QUERIES), replace=False))
@@ -45,8 +45,8 @@ class Sample:
             both -= mean
             if max(both.max(), -both.min()) > 1e15:
                 raise ValueError("features differ by more than 1e15, which float32 cannot square and sum")
-            projected[rows[part]] = product(both[:own], axes, device)
-            found, distances = nearest(both, np.arange(own, len(both)), np.arange(own), k + 1, device)
+            projected[rows[part]] = both[:own] @ axes.T
+            found, distances = nearest(both, np.arange(own, len(both)), np.arange(own), k + 1)
             return rows[part][found], distances
 
         found, distances = map(np.hstack, zip(*in_threads(scan, slices(len(rows), 2048)), strict=True))
