@@ -32,7 +32,8 @@ def write_workspace(work: Path, given: Input, copies: int = 1) -> None:
     """Node tables for CDNet's 53 names and number of frames. Further copies of the vectors are moved apart."""
     shutil.rmtree(work, ignore_errors=True)
     workspace, rng = Workspace(work, create=True), np.random.default_rng(0)
-    workspace.manifest.settings, frames = {"features": "paper"}, FRAMES // len(FOLD_OF) // copies + 1
+    workspace.manifest.settings = {"features": "paper", "graph": {"cross_k": 0}, "hold_out": 0, "balance": False}
+    frames = FRAMES // len(FOLD_OF) // copies + 1
     square, spread = graphmod.Instance.from_mask(np.ones((30, 30))).to_row(), given.vectors[::50].std(0)
     offsets = spread * rng.standard_normal((copies, 853), np.float32) * (np.arange(copies) > 0)[:, None]
     with workspace.stage("nodes", "generated"):

@@ -14,6 +14,7 @@ _EXPORTS = {
     "build_nodes": "graphmod.experiment.api",
     "detect": "graphmod.detection.api",
     "evaluate_masks": "graphmod.experiment.evaluate",
+    "load_graph": "graphmod.experiment.graph_data",
     "nearest_neighbors": "graphmod.graph.knn.neighbors",
     "plan": "graphmod.experiment.api",
     "report": "graphmod.experiment.api",

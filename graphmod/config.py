@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import reprlib
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -35,9 +35,22 @@ def _distinct(value: Any) -> Any:
     return tuple(dict.fromkeys(value))
 
 
+def _one_of(*built_in: str) -> Callable[[str], str]:
+    """A check for a built-in name in any letter case, or a user's `module:Class`."""
+
+    def check(name: str) -> str:
+        if ":" not in name and _lower(name) not in built_in:
+            raise ValueError(f"expected {', '.join(built_in)} or module:Class")
+        return name.strip() if ":" in name else _lower(name)
+
+    return check
+
+
 AnyCase = BeforeValidator(_lower)
 Listed = (BeforeValidator(_listed), AfterValidator(_distinct))
-Learner = Annotated[Literal["gcn", "spline"], AnyCase]
+Learner = Annotated[str, AfterValidator(_one_of("spline", "gcn", "inductive"))]
+PerSplit = Literal["learners", "graph", "gcn", "spline", "inductive", "learner_options", "balance"]
+"""The settings that may differ between the splits of one run."""
 Share = Annotated[float, Field(gt=0, le=1), BeforeValidator(_percent)]
 
 
@@ -88,6 +101,13 @@ class SplineConfig(_Section):
     """Power of the shifted Laplacian."""
 
 
+class InductiveConfig(_Section):
+    steps: int | None = Field(None, ge=1, le=100_000)
+    """Steps by which the shipped model is fitted further. By default few, so that it keeps what it knows."""
+    learning_rate: float | None = Field(None, gt=0, le=1)
+    """Their size."""
+
+
 class ClusterConfig(_Section):
     gpu_share: float = Field(0.25, gt=0, le=1)
     """The part of a GPU that each worker asks for. Several workers on one GPU keep it fed while others decode."""
@@ -102,7 +122,7 @@ class ClusterConfig(_Section):
 class Tuned(_Section):
     test: tuple[str, ...]
     """The videos that took no part in choosing these settings."""
-    settings: dict[Literal["learners", "graph", "gcn", "spline"], Any]
+    settings: dict[PerSplit, Any]
 
 
 class Config(_Section):
@@ -114,10 +134,10 @@ class Config(_Section):
     """A built-in segmenter's name, or `module:Class` for your own."""
     segmenter_options: dict[str, Any] = {}
     """Keyword arguments of the segmenter."""
-    proposer: str = "generated"
-    """The motion proposer: `generated`, `tuned` (which has seen real videos, so sweeps refuse it) or an ONNX file."""
-    features: Annotated[Literal["invariant", "paper"], AnyCase] = "invariant"
-    """The feature set."""
+    proposer: str = "tuned"
+    """The motion proposer: `tuned`, `generated` (which has seen no real video, and finds less) or an ONNX file."""
+    features: Annotated[str, AfterValidator(_one_of("invariant", "paper"))] = "invariant"
+    """The feature set: `invariant`, `paper`, or `module:Class` for your own."""
     scenes: int | None = Field(None, ge=0, le=1000)
     """Generated scenes that lend their labels. By default 24 if fewer than two videos have truth, else none."""
     graph: GraphConfig = GraphConfig()
@@ -126,8 +146,10 @@ class Config(_Section):
     """How videos are split, and a set of defaults for the learners and their labels."""
     splits: Path | None = None
     """A JSON, YAML or CSV file of splits, in place of the protocol's own."""
-    learners: Annotated[tuple[Learner, ...], *Listed] = Field(("spline", "gcn"), min_length=1)
-    """Which learners run."""
+    learners: Annotated[tuple[Learner, ...], *Listed] = Field(("spline", "gcn", "inductive"), min_length=1)
+    """Which learners run: these, or `module:Class` for your own. `inductive` needs the invariant features."""
+    learner_options: dict[str, Any] = {}
+    """Keyword arguments of your own learner."""
     sampling: Annotated[Literal["node", "frame"], AnyCase] = "node"
     """Whether training labels are drawn as single nodes or as whole frames."""
     densities: Annotated[tuple[Share, ...], *Listed] = Field((0.01, 0.05, 0.2), min_length=1)
@@ -144,6 +166,7 @@ class Config(_Section):
     """Seeds folds, label draws and the GCN."""
     gcn: GcnConfig = GcnConfig()
     spline: SplineConfig = SplineConfig()
+    inductive: InductiveConfig = InductiveConfig()
 
     baselines: Annotated[tuple[Annotated[Literal["mog2", "knn"], AnyCase], ...], *Listed] = ()
     """OpenCV background subtractors to score beside graphmod in the report."""
@@ -216,12 +239,16 @@ def resolve(settings: Mapping[str, Any]) -> Config:
     """Lay a user's settings over their preset and protocol."""
     try:
         given = Config.model_validate(merge(settings))
-        return Config.model_validate(merge(PRESETS[given.preset], PROTOCOLS[given.protocol], settings))
+        usable = {} if given.features == "invariant" else {"learners": ["spline", "gcn"]}
+        config = Config.model_validate(merge(usable, PRESETS[given.preset], PROTOCOLS[given.protocol], settings))
     except ValidationError as error:
         first = error.errors()[0]
         name = ".".join(part for part in first["loc"] if isinstance(part, str))
         problem = "no such setting" if first["type"] == "extra_forbidden" else first["msg"]
         raise GraphmodError(f"setting {' '.join(name.split())} = {reprlib.repr(first['input'])}: {problem}") from error
+    if "inductive" in config.learners and config.features != "invariant":
+        raise GraphmodError(f"setting learners: `inductive` needs the invariant features, not {config.features}")
+    return config
 
 
 def read_yaml(path: Path, what: str) -> Any:
@@ -247,7 +274,7 @@ def _members(value: Any) -> Collection[Any]:
 def _tidy(settings: dict[Any, Any]) -> dict[str, Any]:
     """Names as the models spell them, whatever their letter case or hyphens."""
     named = {str(name).strip().lower().replace("-", "_"): value for name, value in settings.items()}
-    return {name: _tidy(v) if isinstance(v, dict) and name != "segmenter_options" else v for name, v in named.items()}
+    return {name: _tidy(v) if isinstance(v, dict) and not name.endswith("_options") else v for name, v in named.items()}
 
 
 def read_settings(path: Path) -> dict[str, Any]:

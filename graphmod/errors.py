@@ -27,6 +27,10 @@ class InputError(GraphmodError):
     """A file cannot be used. If it belongs to one video of many, the others go on."""
 
 
+class BusyError(GraphmodError):
+    """Another command holds the workspace."""
+
+
 class SplitError(GraphmodError):
     """The videos at hand are not enough for the protocol."""
 

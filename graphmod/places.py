@@ -38,6 +38,8 @@ def storage_errors(where: object, kind: type[GraphmodError] = GraphmodError) -> 
 def place(given: Place, changing: bool = False) -> Path:
     """A path, or an object with the same methods. Listings of a `changing` place are never cached."""
     if not str(given).lower().startswith("s3://"):
+        if changing and {"runtime_resources", "working_dir_files"} <= set(Path(given).absolute().parts):
+            raise GraphmodError(f"{given}: would be lost with the Ray job's own folder; use s3:// or an absolute path")
         return Path(given)
     import_extra("s3fs", "s3")
     path = import_extra("upath", "s3").UPath(str(given), use_listings_cache=not changing, default_block_size=1 << 23)

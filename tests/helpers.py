@@ -16,8 +16,8 @@ from graphmod.synthetic.catalogue import write_scene
 from graphmod.synthetic.scene import Scene
 from graphmod.synthetic.textures import texture
 
-QUICK = {"densities": [0.1, 0.4], "repetitions": 2, "gcn": {"epochs": 25}}
-QUICK_FLAGS = ["--densities", "0.1,0.4", "--repetitions", "2", "--set", "gcn.epochs=25"]
+QUICK = {"densities": [0.1, 0.4], "repetitions": 2, "gcn": {"epochs": 25}, "inductive": {"steps": 2}}
+QUICK_FLAGS = ["--densities", "0.1,0.4", "--repetitions", "2", "--set", "gcn.epochs=25", "--set", "inductive.steps=2"]
 SCENES = {
     "still/a": Scene(0, ("crowd",), 24, (96, 128)),
     "still/b": Scene(1, ("shadows", "sway"), 24, (96, 128)),

@@ -135,6 +135,7 @@ def report(
 def tune(
     work: o.Work,
     trials: Annotated[int, typer.Option(min=1, help="Settings to try for each split.")] = 20,
+    space: Annotated[Path | None, typer.Option(metavar="FILE", help="The settings to search, as YAML or JSON.")] = None,
     learners: o.Learners = None,
     ray: o.Ray = "local",
     config: o.ConfigFile = None,
@@ -142,7 +143,7 @@ def tune(
 ) -> None:
     """Search k and the learners' settings, without looking at test videos."""
     settings = settings_of("tune", locals())
-    print(f"Best settings, for --config: {graphmod.tune(work, trials=trials, ray=ray, **settings)}")
+    print(f"Best settings, for --config: {graphmod.tune(work, trials=trials, space=space, ray=ray, **settings)}")
 
 
 @app.command(cls=StrictCommand)

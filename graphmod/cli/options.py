@@ -17,7 +17,9 @@ Instances = Annotated[Path | None, Option(help="COCO JSON or instance PNGs to us
 Features = Annotated[str | None, Option(help="invariant or paper.")]
 Protocol = Annotated[str | None, Option(help="folds (the default), graphmod-net, graphbgs or ucsd.")]
 Splits = Annotated[Path | None, Option(help="A file of splits, in place of the protocol's.")]
-Learners = Annotated[str | None, Option("--learners", "--learner", help="gcn, spline or gcn,spline.")]
+Learners = Annotated[
+    str | None, Option("--learners", "--learner", help="Some of spline,gcn,inductive, or module:Class.")
+]
 Sampling = Annotated[str | None, Option(help="Draw labels by node or by frame.")]
 Densities = Annotated[str | None, Option(help="Shares to label, as in 0.01,0.1.")]
 Repetitions = Annotated[int | None, Option(help="Random draws per split and density.")]

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 _USED_BY = {
     "detect": ("preset", "segmenter", "segmenter_options", "proposer", "features", "device", "cluster"),
-    "train": ("graph.k", "spline.epsilon"),
+    "train": ("graph.k", "spline.epsilon", "inductive", "seed"),
 }
 """The settings and sections that these commands read. The others store every setting for the later stages."""
 _SOLVING = ("run", "sweep", "report", "tune")
@@ -88,6 +88,8 @@ def _why_idle(name: str, command: str, config: "Config", ray: str | None) -> str
     if command in _SOLVING and not config.per_split:
         if name == "graph.track_weight" and config.features == "paper":
             return " with the paper's features, which have no tracks"
-        if section in ("gcn", "spline") and set(config.learners) <= {"gcn", "spline"} - {section}:
+        if section in ("gcn", "spline", "inductive") and section not in config.learners:
             return f" unless {section} is among the learners"
+        if section == "learner_options" and not any(":" in learner for learner in config.learners):
+            return " unless a class of your own is among the learners"
     return None

@@ -1,8 +1,8 @@
 """A hyperparameter search under Ray Tune: Optuna proposes settings, and poor trials stop early."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from typing import Any
 
 import optuna
@@ -21,51 +21,35 @@ Scorer = Callable[[Mapping[str, Any]], Iterator[float]]
 """Yields a trial's score so far after each part of its work."""
 
 
-class _Trial(tune.Trainable):
-    def setup(self, config: dict[str, Any], job_ref: list[ray.ObjectRef]) -> None:
-        self._worker, self._job_ref = Worker(), job_ref
-        self.reset_config(config)
+def _trial(config: dict[str, Any], job_ref: list[ray.ObjectRef]) -> None:
+    """A function, of which Tune asks no checkpoint. A trial is short, so a restored one simply starts again."""
+    scores, score = _worker().run(job_ref, config), 0.0
+    if isinstance(scores, GraphmodError):
+        raise scores
+    try:
+        for score in scores:
+            tune.report({"f_measure": score, "complete": False})
+    except GraphmodError as error:  # Such as a spline that does not converge: these settings lose, others go on.
+        tune.report({"f_measure": 0.0, "complete": False, "cause": str(error)})
+    else:
+        tune.report({"f_measure": score, "complete": True})
 
-    def reset_config(self, new_config: dict[str, Any]) -> bool:
-        self._scores: Iterator[float] | None = None
-        self._score = 0.0
-        return True
 
-    def step(self) -> dict[str, Any]:
-        self._scores = self._scores or self._worker.run(self._job_ref, self.config)
-        try:
-            self._score = next(self._scores)
-        except StopIteration:
-            return {"f_measure": self._score, "done": True, "complete": True}
-        except GraphmodError as error:  # Such as a spline that does not converge: these settings lose, others go on.
-            return {"f_measure": 0.0, "done": True, "complete": False, "cause": str(error)}
-        return {"f_measure": self._score, "complete": False}
+@cache
+def _worker() -> Worker:
+    return Worker()
 
 
 def as_trainable(scorer: Scorer) -> Any:
-    """A Trainable that reports `f_measure` after each step. Ray must be running."""
+    """A trainable that reports `f_measure` after each step. Ray must be running."""
     if not ray.is_initialized():  # `ray.put` would start one that listens on every interface.
         raise GraphmodError("a trainable needs a running Ray: call ray.init first, or use graphmod.tune")
-    return tune.with_parameters(_Trial, job_ref=[ray.put(scorer)])
-
-
-def _suggest(learners: Sequence[str], trial: optuna.Trial) -> None:
-    trial.suggest_int("graph.k", 5, 60, log=True)
-    if trial.suggest_categorical("learners", list(learners)) == "spline":
-        trial.suggest_float("spline.epsilon", 0.01, 5, log=True)
-        trial.suggest_int("spline.beta", 1, 2)
-    else:
-        trial.suggest_int("gcn.layers", 1, 3)
-        trial.suggest_int("gcn.width", 8, 64, log=True)
-        trial.suggest_float("gcn.dropout", 0, 0.7)
-        trial.suggest_float("gcn.learning_rate", 2e-3, 5e-2, log=True)
-        trial.suggest_float("gcn.weight_decay", 1e-5, 5e-2, log=True)
-        trial.suggest_categorical("gcn.normalize", ["none", "columns"])
+    return tune.with_parameters(_trial, job_ref=[ray.put(scorer)])
 
 
 def search(
     scorer: Scorer,
-    learners: Sequence[str],
+    suggest: Callable[[optuna.Trial], None],
     trials: int,
     seed: int,
     done: Callable[[], Any],
@@ -77,13 +61,13 @@ def search(
     finished: list[dict[str, Any]] = []
 
     def on_result(result: dict[str, Any]) -> None:
-        if result.get("done"):
+        if result["complete"] or "cause" in result:
             finished.append(result)
         if result["training_iteration"] == 1:
             done()
 
     searcher = OptunaSearch(
-        partial(_suggest, learners),
+        suggest,
         "f_measure",
         "max",
         sampler=optuna.samplers.TPESampler(seed=seed, n_startup_trials=6),
@@ -93,6 +77,6 @@ def search(
     options["max_concurrent_trials"] = config.max_workers or max(1, min(capacity(resources), trials // 4))
     fit(as_trainable(scorer), {}, on_result, resources, config, metric="f_measure", mode="max", **options)
     if not (complete := [result for result in finished if result["complete"]]):
-        raise GraphmodError(f"no trial of the search finished: {finished[0].get('cause')}")
+        raise GraphmodError(f"no trial of the search finished: {finished[0]['cause']}")
     best = max(complete, key=lambda result: result["f_measure"])
     return dict(best["config"]), best["f_measure"]

@@ -94,7 +94,8 @@ def fit(
                 raise monitor.error from None
             raise
     if results.errors:
-        raise results.errors[0]
+        cause = getattr(results.errors[0], "cause", None)
+        raise cause if isinstance(cause, GraphmodError) else results.errors[0]
     return results
 
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from graphmod.detection.first_pass import CHUNK, FirstPass
 from graphmod.detection.node_maker import NodeMaker
+from graphmod.features.sets import features_key
 from graphmod.store.files import is_whole, read_table, write_table
 from graphmod.store.fingerprint import fingerprint
 from graphmod.store.manifest import Chunk, VideoRecord
@@ -28,7 +29,9 @@ class ChunkMaker:
         video, chunks = first_pass.video, []
         for at in range(frames.start // CHUNK * CHUNK, frames.stop, CHUNK):
             start, stop = max(at, frames.start), min(at + CHUNK, frames.stop)
-            key = fingerprint(self._instances_key(first_pass, range(start, stop)), self.maker.config.features)
+            key = fingerprint(
+                self._instances_key(first_pass, range(start, stop)), features_key(self.maker.config.features)
+            )
             chunks.append(Chunk(start=start, stop=stop, key=key, truth_key=_NO_TRUTH))
         found = dict(first_pass.footage(), key=first_pass.key, size=first_pass.timeline.size, chunks=chunks)
         return VideoRecord(name=video.name, category=video.category, labelled=False, **found)

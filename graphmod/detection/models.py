@@ -36,7 +36,7 @@ def choose_model(preset: str | None, file: Place | None, settings: Mapping[str, 
     merged = merge(own, settings)
     if preset and file and resolve({"preset": preset}).segmenter != merged["segmenter"]:
         raise GraphmodError(f"{file}: was trained with the segmenter {own['segmenter']}, which is not preset {name}'s")
-    if not set(model.card.columns) <= set(LEARNED[resolve(merged).features]):
+    if not set(model.card.columns) <= set(LEARNED.get(resolve(merged).features, ())):
         raise GraphmodError(f"{file or name}: the model was trained on other features")
     return model, merged
 

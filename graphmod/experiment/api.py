@@ -14,7 +14,7 @@ from graphmod.experiment import graph as graph_stage
 from graphmod.experiment import nodes as nodes_stage
 from graphmod.experiment import sweep as sweep_stage
 from graphmod.experiment.nodes import record_of
-from graphmod.experiment.protocols import Solve, make_solves, require_unseen, takes_part
+from graphmod.experiment.protocols import Solve, make_solves, takes_part
 from graphmod.experiment.report import write_report
 from graphmod.experiment.runs import check_name
 from graphmod.places import Place, Places, place, places
@@ -74,7 +74,8 @@ def run(datasets: Places, work: Place, *, name: str | None = None, ray: str = "l
     If some videos cannot be read, the rest are finished and `IncompleteError` is raised.
     """
     config = resolve(settings)
-    require_unseen(config)
+    for learner in config.learners:  # A user's class that cannot be used fails before the long part.
+        sweep_stage.learner_key(learner, config)
     videos, failures = experiment_videos(datasets, config)
     with _blaming(failures):  # Bad splits fail before the long part.
         make_solves([record_of(video) for video in videos], config)
@@ -117,7 +118,6 @@ def report(work: Place, *, ray: str = "local", **settings: Any) -> Path:
 
 
 def _sweep(workspace: Workspace, runner: Runner, name: str | None) -> RunResult:
-    require_unseen(workspace.config)
     graph_stage.build_graph(workspace, runner)
     name, metrics = sweep_stage.run_sweep(workspace, runner, name)
     return RunResult(metrics, workspace.paths.root / "masks", workspace.paths.results, name=name)

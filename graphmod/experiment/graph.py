@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from graphmod.config import Config
 from graphmod.errors import GraphmodError
 from graphmod.experiment.protocols import takes_part
-from graphmod.features.sets import WIDTHS
+from graphmod.features.sets import width_of
 from graphmod.graph.build import TrackedNodes, joined, standardise
 from graphmod.graph.crossing import crossing_graph
 from graphmod.graph.knn.neighbors import nearest_neighbors
@@ -54,7 +54,7 @@ def load_vectors(workspace: Workspace, videos: Sequence[VideoRecord]) -> tuple[M
     if workspace.config.features == "invariant":
         tracks = [tracked_nodes(workspace, video) for video in videos]
         return standardise(np.concatenate([video.vectors for video in tracks])), tracks
-    paths, width = workspace.paths, WIDTHS["paper"]
+    paths, width = workspace.paths, width_of(workspace.config.features)
     chunks = [(video.name, chunk) for video in videos for chunk in video.chunks]
     batches = (chunks[some] for some in slices(len(chunks), 8 * cores()))
     parts = (part for batch in batches for part in in_threads(lambda at: read_features(paths, *at, width), batch))

@@ -60,7 +60,3 @@ class GcnLearner:
         fit = self._gcn.fit(labels, task.validation, task.seeds, device)
         scores[task.wanted] = self._gcn.predict(fit.weights, device, np.flatnonzero(task.wanted))
         return Solved(scores, f"{'+'.join(sorted(fit.libraries))}-{device.type}", fit.epochs.tolist())
-
-
-def make_learner(name: str, weights: sp.csr_array, vectors: np.ndarray, config: Config) -> Learner:
-    return SplineLearner(weights, config) if name == "spline" else GcnLearner(weights, vectors, config)

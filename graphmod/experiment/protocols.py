@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from graphmod.config import Config
-from graphmod.errors import GraphmodError, SplitError
+from graphmod.errors import SplitError
 from graphmod.experiment.cdnet import FOLD_OF, UCSD_TRAINING, cdnet_name
 from graphmod.experiment.splits import Split, read_splits
 from graphmod.store.workspace import VideoRecord
@@ -32,13 +32,6 @@ class Trial:
 
     key: str
     solves: tuple[Solve, ...]
-
-
-def require_unseen(config: Config) -> None:
-    if config.proposer != "generated":
-        raise GraphmodError(
-            "setting proposer: scores on unseen videos need `generated`, the one proposer that has seen no real video"
-        )
 
 
 def takes_part(video: VideoRecord, config: Config) -> bool:

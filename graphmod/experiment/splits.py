@@ -2,7 +2,8 @@
 
 import csv
 import re
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from graphmod.config import read_yaml
 from graphmod.errors import GraphmodError, read_small, reading
 from graphmod.experiment.cdnet import FOLD_OF
-from graphmod.video.names import best_matches
+from graphmod.video.names import best_matches, stem
 
 _DAVIS_FRAME = re.compile(r"/?JPEGImages/[^/]+/([^/]+)/")
 
@@ -40,14 +41,16 @@ def read_splits(path: Path, present: Sequence[str], labelled: Sequence[str]) -> 
         listed = dict(enumerate(listed, 1))
     if not isinstance(listed, dict):
         raise GraphmodError(f'{path}: expected splits such as {{"1": {{"test": ["baseline/highway"]}}}}')
-    splits = []
+    splits, namesakes = [], defaultdict(list)
+    for video in present:
+        namesakes[stem(video)].append(video)
     for name, roles in listed.items():
         roles = {str(role).lower(): v for role, v in roles.items()} if isinstance(roles, dict) else {"test": roles}
         name = str(roles.pop("name", name))
         if "test" not in roles or set(roles) - {"test", "train"}:
             raise GraphmodError(f"{path}: split {name} needs `test` and may have `train`, but has {sorted(roles)}")
-        test = _find(path, roles["test"], present)
-        train = set(labelled) if roles.get("train") is None else _find(path, roles["train"], present)
+        test = _find(path, roles["test"], namesakes)
+        train = set(labelled) if roles.get("train") is None else _find(path, roles["train"], namesakes)
         if roles.get("train") is not None and test & train:
             raise GraphmodError(f"{path}: split {name} both trains and tests on {min(test & train)}")
         if test:
@@ -59,14 +62,14 @@ def read_splits(path: Path, present: Sequence[str], labelled: Sequence[str]) -> 
     return splits
 
 
-def _find(path: Path, names: Any, present: Sequence[str]) -> set[str]:
-    """The present videos that these names mean. An absent CDNet video is skipped; any other is a mistake."""
+def _find(path: Path, names: Any, namesakes: Mapping[str, list[str]]) -> set[str]:
+    """The videos that these names mean, of those listed by stem. Only a CDNet video may be absent."""
     names = [names] if isinstance(names, str) else names
     if not isinstance(names, list) or not all(isinstance(name, str | int) for name in names):
         raise GraphmodError(f"{path}: a split's videos must be a list of names")
     found = set()
     for name in map(str, names):
-        matches = best_matches(name, present)
+        matches = best_matches(name, namesakes.get(stem(name), ()))
         if len(matches) > 1:
             raise GraphmodError(f"{path}: {name!r} could be {matches[0]} or {matches[1]}; give its folder too")
         if not matches and not best_matches(name, FOLD_OF):

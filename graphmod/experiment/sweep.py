@@ -21,6 +21,8 @@ from graphmod.experiment.regions import Regions
 from graphmod.experiment.runs import keep_run, kept_as
 from graphmod.experiment.sampling import Sampler
 from graphmod.experiment.selection import winner
+from graphmod.experiment.shipped import seen_videos, shipped_for
+from graphmod.plugins import own_key
 from graphmod.progress import progress
 from graphmod.runner import Runner
 from graphmod.store.answers import read_answers, video_answers
@@ -32,6 +34,8 @@ from graphmod.store.workspace import Layout, VideoRecord, Workspace
 
 BATCHES = {"spline": 64, "gcn": 24}
 """Most solves in a trial. Larger batches are no quicker per solve, and spread less evenly over workers."""
+_ONE_BY_ONE = 9
+"""The same for learners that gain nothing from a batch: a split's solves in the default protocol."""
 
 
 def load_regions(paths: Layout, video: VideoRecord) -> Regions:
@@ -58,18 +62,27 @@ def plan_trials(workspace: Workspace, videos: Sequence[VideoRecord]) -> list[Tri
     config, trials = workspace.config, []
     truths = {video.name: [chunk.truth_key for chunk in video.chunks[:1]] for video in videos}
     shared = [workspace.manifest.stages["graph"].key, config.sampling, config.validation, config.seed]
-    shared += [config.hold_out, config.balance]
+    shared += [config.hold_out, sorted(seen_videos(videos, config))]
     shared.append(fingerprint(read_answers(workspace.paths)))
     categories = {video.name: video.category for video in videos}
     for (split, learner), group in groupby(make_solves(videos, config), lambda solve: (solve.split, solve.learner)):
-        solves, size = tuple(group), BATCHES[learner]
+        solves, size = tuple(group), BATCHES.get(learner, _ONE_BY_ONE)
         own = config.for_split(split.test)
-        inputs = [shared, own.graph, getattr(own, learner), config.device]
+        inputs = [shared, own.graph, learner_key(learner, own), config.device, own.balance]
         inputs.append([(name, categories[name], truths[name]) for name in (*split.test, *split.train)])
         for batch in (solves[first : first + size] for first in range(0, len(solves), size)):
             points = [(solve.density, solve.repetition) for solve in batch]
             trials.append(Trial(fingerprint(inputs, split, learner, points), batch))
     return trials
+
+
+def learner_key(learner: str, config: Config) -> object:
+    """All that a learner's scores depend on besides the graph and the labels."""
+    if learner == "inductive":
+        return config.inductive, shipped_for(config).arrays
+    if learner in BATCHES:
+        return getattr(config, learner)
+    return own_key("learners", learner, "solve", config.learner_options)
 
 
 def sweep_key(trials: Sequence[Trial]) -> str:
@@ -97,22 +110,23 @@ def run_sweep(workspace: Workspace, runner: Runner, name: str | None = None) -> 
 def _solve(
     workspace: Workspace, videos: Sequence[VideoRecord], trials: list[Trial], config: Config, runner: Runner
 ) -> None:
-    from graphmod.experiment.learners import make_learner  # These import torch, which no other stage waits for.
+    from graphmod.experiment.making import Material, make_learner  # These import torch, which only a sweep needs.
     from graphmod.experiment.trials import Solver, TrialJob
 
     sampler, names = load_sampler(workspace, videos, config), {trial.solves[0].learner for trial in trials}
     if not sampler.labels.any():
         raise SplitError(f"segmenter {config.segmenter}: found nothing to label in the videos with truth")
     stored = config.graph == workspace.config.graph
-    vectors, tracks = load_vectors(workspace, videos) if "gcn" in names or not stored else (np.empty(0), [])
+    vectors, tracks = load_vectors(workspace, videos) if names != {"spline"} or not stored else (np.empty(0), [])
     weights = (
         load_weights(workspace, len(sampler.labels))
         if stored
         else connect(vectors, tracks, sampler.spans, config, runner)
     )
-    learners = {name: make_learner(name, weights, np.asarray(vectors), config) for name in names}
-    del weights, vectors
-    solver = Solver(sampler, learners, {video.name: load_regions(workspace.paths, video) for video in videos})
+    regions = {video.name: load_regions(workspace.paths, video) for video in videos}
+    material = Material(workspace, sampler, regions, np.asarray(vectors), tracks)
+    solver = Solver(sampler, {name: make_learner(name, material, weights) for name in names}, regions)
+    del weights, vectors, tracks, material
     job = TrialJob(solver, {video.name: video.category for video in videos}, workspace.paths)
     with progress("Solves", sum(len(trial.solves) for trial in trials)) as advance:
         slowest_first = sorted(trials, key=lambda trial: trial.solves[0].learner == "spline")
@@ -121,7 +135,7 @@ def _solve(
 
 def _choose(workspace: Workspace, videos: Sequence[VideoRecord], trials: Sequence[Trial]) -> None:
     """Join the trials' rows. A video's masks come from the winner of the first split that tests it."""
-    paths, seen = workspace.paths, set[str]()
+    paths, seen = workspace.paths, seen_videos(videos, workspace.config)
     rows: list[dict[str, Any]] = []
     scores: dict[str, np.ndarray] = {}
     for split, group in groupby(trials, lambda trial: trial.solves[0].split):

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from graphmod.config import Config, resolve
-from graphmod.detection.models import StoredVideo, choose_model, node_settings, stored_videos
+from graphmod.config import Config, merge, resolve
+from graphmod.detection.models import StoredVideo, node_settings, stored_videos
 from graphmod.errors import GraphmodError
 from graphmod.experiment.graph import finished_videos, tracked_nodes
+from graphmod.experiment.inductive import effort_of
+from graphmod.experiment.shipped import shipped_for
 from graphmod.experiment.sweep import load_regions
 from graphmod.features.sets import LEARNED
 from graphmod.learn.classify import with_answers
@@ -19,6 +21,7 @@ from graphmod.learn.model import EXAMPLE_ARRAYS, Card, Model, load_model
 from graphmod.places import Place, place, storage_errors
 from graphmod.store.answers import read_answers, video_answers
 from graphmod.store.workspace import Workspace
+from graphmod.synthetic.catalogue import GENERATED
 
 _SAME_EXAMPLE = 1e-3
 """Examples that differ by less in every standardised column differ by rounding alone."""
@@ -34,10 +37,11 @@ def examples_of(workspace: Workspace) -> dict[str, Example]:
 
 
 def _fitted(examples: dict[str, Example], config: Config) -> Model:
-    """The shipped model, fitted further. None is shipped for the paper's features, so that one starts afresh."""
+    """The shipped model, fitted as by the `inductive` learner. The paper's features have none, and start afresh."""
+    real = [example for name, example in examples.items() if not name.startswith(f"{GENERATED}/")]
     videos, settings = list(examples.values()), node_settings(config)
     if config.features == "invariant":
-        model = fit_model(videos, choose_model(None, None, settings)[0], config.seed)
+        model = fit_model(real, shipped_for(config), config.seed, effort_of(config))
     else:
         card = Card(settings=settings, columns=list(LEARNED[config.features]), trained_on=[], nodes=0)
         model = fit_model(videos, untrained_model(card, videos, config.seed), config.seed, replace(AFRESH, steps=500))
@@ -50,13 +54,14 @@ def train(work: Place, output: Place, **settings: Any) -> Path:
 
     With truth in the workspace, the shipped network is fitted further. Without, the model that it used is kept.
     Either way, answered nodes become examples that join the graph of every video that the model is used on.
-    Of the settings, `graph.k` and `spline.epsilon` shape that graph.
+    Of the settings, `graph.k` and `spline.epsilon` shape that graph, and `inductive` and `seed` the fit.
     """
     config, path = resolve(settings), place(output, changing=True)
     shape: dict[str, Any] = {"neighbours": config.graph.k} if "k" in settings.get("graph", ()) else {}
     shape |= (
         {"epsilon": float(np.clip(config.spline.epsilon, 1e-3, 1e3))} if "epsilon" in settings.get("spline", ()) else {}
     )
+    fitting = {"inductive": settings.get("inductive"), "seed": settings.get("seed")}
     with storage_errors(path):
         exists = path.exists()
     if exists:
@@ -65,17 +70,19 @@ def train(work: Place, output: Place, **settings: Any) -> Path:
         except GraphmodError as error:
             raise GraphmodError(f"{path}: exists and is not a graphmod model; choose another name") from error
     with Workspace(place(work, changing=True)).locked() as workspace:
-        model = _learned(workspace)
+        model = _learned(workspace, resolve(merge(workspace.manifest.settings, fitting)))
         Model(model.card.model_copy(update=shape), model.arrays).save(path)
     return path
 
 
-def _learned(workspace: Workspace) -> Model:
+def _learned(workspace: Workspace, config: Config) -> Model:
     paths, answers = workspace.paths, read_answers(workspace.paths)
+    if workspace.config.features not in LEARNED:
+        raise GraphmodError(f"{paths.root}: a portable model needs built-in features, not {workspace.config.features}")
     labelled = [(video, video_answers(paths, video.record, answers)) for video in stored_videos(workspace)]
     answered = [(video, labels) for video, labels in labelled if labels.any()]
     if truths := examples_of(workspace) if workspace.manifest.videos else {}:
-        model, settings = _fitted(truths, workspace.config), node_settings(workspace.config)
+        model, settings = _fitted(truths, config), node_settings(workspace.config)
     elif answered:
         model, settings = answered[-1][0].load_model(), answered[-1][0].settings
     else:

@@ -40,7 +40,7 @@ class Solver:
         labelling = replace(split, train=tuple(video for video in split.train if video not in held_out))
         validation = sampler.validation(labelling)
         train = np.column_stack([sampler.training(replace(solve, split=labelling), validation) for solve in solves])
-        wanted = validation != 0
+        wanted = np.zeros(len(validation), bool) if held_out else validation != 0
         for video in (*split.test, *held_out):
             wanted[sampler.spans[video]] = True
         task = Task(train, validation, [sampler.seed(solve) for solve in solves], wanted, held_out)
@@ -49,12 +49,12 @@ class Solver:
         rows, checked = [], np.flatnonzero(validation)
         for at, solve in enumerate(solves):
             figures, nodes = [video[at] for video in by_video], np.flatnonzero(train[:, at])
-            by_nodes = _node_f(scores[checked, at] > 0, validation[checked] > 0)
+            quality = fmean(figures) if figures else _node_f(scores[checked, at] > 0, validation[checked] > 0)
             rows.append(
                 {"split": split.name, "learner": solve.learner, "density": solve.density, "backend": backend}
                 | {"repetition": solve.repetition, "sampling": sampler.config.sampling, "epochs": epochs[at]}
                 | {"labels": len(nodes), "training_nodes": nodes, "validation_nodes": checked, "held_out": held_out}
-                | {"held_out_f": figures, "validation_f": fmean(figures) if figures else by_nodes}
+                | {"held_out_f": figures, "validation_f": quality}
             )
         return scores, rows
 

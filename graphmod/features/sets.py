@@ -1,4 +1,4 @@
-"""The two feature sets, behind one call."""
+"""The feature sets, behind one call."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -7,14 +7,25 @@ import numpy as np
 
 from graphmod.features import invariant, paper
 from graphmod.features.columns import STORED_COLUMNS, VECTOR_COLUMNS
+from graphmod.features.own import own_features, own_width
 from graphmod.instances import Instance
 from graphmod.motion.clip import Clip, Motion
+from graphmod.plugins import own_key
 from graphmod.store.nodes import FrameNodes
 
 WIDTHS = {"paper": paper.WIDTH, "invariant": len(STORED_COLUMNS)}
 """The columns that each set gives a node."""
 LEARNED = {"paper": tuple(f"paper_{at}" for at in range(paper.WIDTH)), "invariant": VECTOR_COLUMNS}
 """The names of the columns that a learner reads with each set."""
+
+
+def width_of(name: str) -> int:
+    return WIDTHS.get(name) or own_width(name)
+
+
+def features_key(name: str) -> object:
+    """What a set's numbers depend on besides the frames and instances. For a user's class, that includes its code."""
+    return name if name in WIDTHS else [own_key("features", name, "describe", {}), own_width(name)]
 
 
 def grey(frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
@@ -35,6 +46,9 @@ def describe(
     if name == "invariant":
         for instances, motion in zip(found, motions, strict=True):
             yield FrameNodes(instances, *invariant.invariant_features(instances, motion, clip.size))
+        return
+    if name != "paper":
+        yield from own_features(name, clip, found)
         return
     background, start = median(), clip.indices.start
     images = grey(clip.frames.read(clip.timeline, range(max(0, start - 1), clip.indices.stop)))

@@ -3,7 +3,6 @@
 import inspect
 import os
 import pkgutil
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol
@@ -15,6 +14,7 @@ from graphmod.errors import GraphmodError
 from graphmod.instances import Instance
 from graphmod.motion.clip import Clip, Motion
 from graphmod.motion.proposer import WEIGHTS, proposer_file
+from graphmod.plugins import own_class
 from graphmod.store.fingerprint import file_hash
 
 MAX_INSTANCES = 2000
@@ -45,12 +45,7 @@ def segmenter_class(name: str) -> type[Segmenter]:
     target = BUILT_IN.get(name.lower(), name)
     if ":" not in target and "." not in target:
         raise GraphmodError(f"setting segmenter = {name!r}: expected {', '.join(BUILT_IN)} or module:Class")
-    if name.lower() not in BUILT_IN and (here := str(Path.cwd())) not in sys.path:
-        sys.path.append(here)
-    try:
-        return pkgutil.resolve_name(target)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise GraphmodError(f"setting segmenter = {name!r}: cannot import it: {error}") from error
+    return pkgutil.resolve_name(target) if name.lower() in BUILT_IN else own_class("segmenter", name)
 
 
 def wants_device(config: Config) -> bool:

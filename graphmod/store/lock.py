@@ -10,7 +10,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from graphmod.errors import GraphmodError
+from graphmod.errors import BusyError, GraphmodError
 from graphmod.places import is_remote, storage_errors
 
 LEASE = 15.0
@@ -48,7 +48,7 @@ def check_lease(path: Path, renew: bool = False) -> None:
 
 
 def _busy(root: Path) -> GraphmodError:
-    return GraphmodError(f"{root}: another graphmod command is using it")
+    return BusyError(f"{root}: another graphmod command is using it")
 
 
 class _Lease:

@@ -7,6 +7,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import jsonschema
+import pytest
 import ray
 import yaml
 
@@ -68,3 +69,11 @@ def test_without_a_terminal_a_long_step_prints_plain_lines(monkeypatch, capsys):
         for _ in range(3):
             advance(500)
     assert capsys.readouterr().err == "Nodes: 1,000 of 4,000, 0:02:00 left\n"
+
+
+def test_a_workspace_in_a_jobs_own_folder_is_refused(dataset, tmp_path, monkeypatch):
+    (folder := tmp_path / "runtime_resources/working_dir_files/_ray_pkg_1").mkdir(parents=True)
+    monkeypatch.chdir(folder)
+    for command in (graphmod.run, graphmod.detect):
+        with pytest.raises(graphmod.GraphmodError, match="would be lost with the Ray job's own folder"):
+            command(dataset, "work", ray="off")

@@ -7,7 +7,7 @@ import pytest
 import graphmod
 from graphmod.experiment import report_tables as report
 from graphmod.experiment.cdnet import FOLD_OF
-from tests.helpers import table
+from tests.helpers import QUICK, table
 
 MARKUP, FORMULA = "<img src=x onerror=alert(1)>$_{x}$", "=1+1"
 
@@ -15,9 +15,7 @@ MARKUP, FORMULA = "<img src=x onerror=alert(1)>$_{x}$", "=1+1"
 def test_the_report_in_a_browser_with_hostile_names(own_dataset, tmp_path, browser):
     shutil.move(own_dataset / "still", own_dataset / MARKUP)
     shutil.move(own_dataset / "rough/c", own_dataset / FORMULA)
-    result = graphmod.run(
-        own_dataset, tmp_path / "work", ray="off", baselines="mog2,knn", repetitions=2, gcn={"epochs": 5}
-    )
+    result = graphmod.run(own_dataset, tmp_path / "work", ray="off", baselines="mog2,knn", **QUICK)
     page, requests = browser.new_page(), []
     page.on("request", lambda request: requests.append(request.url))
     page.goto(result.report.as_uri())

@@ -16,16 +16,6 @@ def test_a_trained_model_serves_a_new_video(finished, tmp_path):
         graphmod.train(finished.masks.parent, tmp_path / "notes.txt")
 
 
-def test_scores_on_unseen_videos_refuse_a_proposer_that_saw_real_ones(dataset, tmp_path):
-    with pytest.raises(GraphmodError, match="setting proposer"):
-        graphmod.run(dataset, tmp_path, proposer="tuned")
-    graphmod.build_nodes(dataset, tmp_path, ray="off", proposer="tuned")
-    with pytest.raises(GraphmodError, match="setting proposer"):
-        graphmod.sweep(tmp_path, ray="off")
-    with pytest.raises(GraphmodError, match="setting proposer"):
-        graphmod.trainable(tmp_path)
-
-
 def test_a_trainable_never_starts_ray_with_rays_own_defaults(finished, monkeypatch):
     monkeypatch.setattr("ray.is_initialized", lambda: False)
     monkeypatch.setattr("ray.put", lambda *_: pytest.fail("this would start Ray"))

@@ -45,7 +45,7 @@ def test_no_learner_collapses_to_one_class(tmp_path, moving, static, videos):
     (tmp_path / "splits.json").write_text('{"1": ["1"]}')
     own |= {"splits": tmp_path / "splits.json", "densities": [0.05, 0.2], "repetitions": 1, "gcn": {"epochs": 60}}
     rows = table(graphmod.run(tmp_path / "data", tmp_path / "work", ray="off", **own).results)
-    assert {"spline", "gcn"} <= {row["learner"] for row in rows}
+    assert {"spline", "gcn", "inductive"} == {row["learner"] for row in rows}
     for row in rows:
         static_kept = row["fp"] / (static * FRAMES * SIDE**2)
         assert row["recall"] > 0.7 and static_kept < 0.3, row

@@ -53,4 +53,4 @@ def test_a_scored_sweep_ignores_answers_on_its_test_videos(dataset, finished, tm
         for work in (finished.masks.parent, tmp_path)
     )
     assert before["still/a"] == after["still/a"]
-    assert before["still/b"] != after["still/b"]
+    assert table(finished.results) != table(tmp_path / "results.parquet")  # The other splits did use them.
