@@ -83,7 +83,8 @@ def fit_model(
 def untrained_model(card: Card, examples: Sequence[Example], seed: int = 0) -> Model:
     """Random weights, and the scaling that suits the examples' labelled nodes."""
     rng, columns = np.random.default_rng(seed), len(card.columns)
-    labelled = (example.graph.vectors[example.pixels.any(1)] for example in examples)
+    own = [list(examples[0].graph.columns).index(name) for name in card.columns]
+    labelled = (example.graph.vectors[example.pixels.any(1)][:, own] for example in examples)
     sample = np.nan_to_num(np.concatenate([rng.permutation(vectors)[:_WINDOW] for vectors in labelled]))
     arrays = {
         "mean": sample.mean(0),

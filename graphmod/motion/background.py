@@ -8,6 +8,7 @@ import numpy as np
 from numba import njit
 from scipy.sparse.csgraph import connected_components
 
+from graphmod.instances import components, draw_mask
 from graphmod.motion.camera import align, landmarks, warp
 
 SAMPLES = 48
@@ -113,13 +114,26 @@ def _background(samples: Sequence[np.ndarray], previous: Sequence[Background], s
 
 
 def _cleared(colour: np.ndarray, other: np.ndarray, unrest: np.ndarray, standing: Standing) -> np.ndarray:
-    """`colour` with the objects that stand in it, but not in `other`, painted over from `other`."""
+    """`colour` with the objects that stand in it, but not in `other`, painted over from `other`.
+
+    A mistake would last, so it takes three witnesses: `standing` finds an object in `colour`, finds none there in
+    `other`, and the outline is sharper in `colour`.
+    """
+
+    def objects(picture: np.ndarray, ground: np.ndarray) -> np.ndarray:
+        return standing(picture, Background(ground, cv2.merge([unrest, luma(ground), luma(ground)])))
+
     differs = cv2.transform(cv2.absdiff(colour, other), np.ones((1, 3))) > _ALIKE
-    if not cv2.erode(differs.view(np.uint8), None).any():
+    if not cv2.erode(differs.view(np.uint8), None).any() or not (found := components(objects(colour, other))):
         return colour
-    objects = standing(colour, Background(other, cv2.merge([unrest, luma(other), luma(other)])))
+    opposed, kept = objects(other, colour), []
+    own_edges, other_edges = (cv2.morphologyEx(one, cv2.MORPH_GRADIENT, None).sum(2) for one in (colour, other))
+    for one in found:
+        outline = cv2.morphologyEx(draw_mask([one], differs.shape), cv2.MORPH_GRADIENT, None) > 0
+        if opposed[one.window][one.mask].mean() < 0.25 and own_edges[outline].sum() > other_edges[outline].sum():
+            kept.append(one)
     # The margin takes in what the network missed of the outline, and the nearest of its shadow.
-    return cv2.copyTo(other, cv2.dilate(objects.view(np.uint8), None, iterations=_MARGIN), colour.copy())
+    return cv2.copyTo(other, cv2.dilate(draw_mask(kept, differs.shape), None, iterations=_MARGIN), colour.copy())
 
 
 @njit(cache=True, nogil=True)

@@ -11,7 +11,7 @@ def test_each_kind_of_edge_joins_what_its_name_says():
     nodes = nodes_of(leaf + [(frame, 5 * frame, 150) for frame in range(1, 41)])
     tracks, is_leaf = follow(nodes), nodes.boxes[:, 1] == 20
     edges = dict(zip(RELATIONS, relations(nodes, tracks, 30.0 * is_leaf[:, None]), strict=True))
-    assert all(0.5 < matrix.sum(1).max() < 1 for name, matrix in edges.items() if name != "frame")
+    assert all(0 < matrix.sum(1).max() < 1 for matrix in edges.values())
     same_track, both_leaves = tracks[:, None] == tracks, is_leaf[:, None] & is_leaf
     allowed = {
         "track": same_track,

@@ -39,7 +39,10 @@ def test_one_answer_flips_a_twin_but_not_a_whole_video():
     vectors = rng.normal(0, 0.5, (12, width))
     vectors[1] = vectors[0] + rng.normal(0, 0.1, width)
     nodes = Nodes(np.ones(12, int), np.tile([0, 0, 9, 9], (12, 1)), np.zeros((12, 4)), vectors, np.zeros(12), (9, 9))
-    graph = VideoGraph(TrackedNodes(nodes, np.arange(12), vectors), Model(model.card, model.arrays | sure))
+    graph = VideoGraph(
+        TrackedNodes(nodes, np.arange(12), vectors, model.card.columns, vectors[:, :0]),
+        Model(model.card, model.arrays | sure),
+    )
     assert (graph.scores(np.array([-1] + [0] * 11)) > 0).tolist() == [False] * 2 + [True] * 10
 
 
