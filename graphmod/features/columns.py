@@ -89,6 +89,22 @@ FRAME_COLUMNS = names_of(FRAME_TABLE)
 STORED_COLUMNS = FRAME_COLUMNS + names_of(APPEARANCE_TABLE)
 VECTOR_COLUMNS = FRAME_COLUMNS + names_of(TRACK_TABLE)
 """What learners read."""
+_VERDICTS = (
+    "probability",
+    "logit",
+    "share_likely",
+    "share_sure",
+    "share_possible",
+    "peak_logit",
+    "ring_logit",
+    "looks",
+)
+_SEGMENTER = ("score", "named", "mover", "unnamed", "remainder")
+_GEOMETRY = ("size", "at_border", "crowd", "flow_apart", "flow_coherence")
+_STEADY = {*_VERDICTS, *_SEGMENTER, *_GEOMETRY}
+CAMERA_BOUND = {name for name in FRAME_COLUMNS if name not in _STEADY}
+CAMERA_BOUND |= {f"{name}_{span}" for name in CAMERA_BOUND.intersection(FOLLOWED) for span in _SPANS}
+"""The columns that also vary with contrast, noise and clutter. By them, a network learns its videos by heart."""
 
 
 def split_stored(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 import torch
 from torch.nn import functional as F
 
+from graphmod.features.columns import CAMERA_BOUND
 from graphmod.graph.build import TrackedNodes
 from graphmod.graph.relations import RELATIONS
 from graphmod.learn.model import EXAMPLE_ARRAYS, Card, Model, node_logits
@@ -16,8 +17,11 @@ from graphmod.learn.propagation import Propagation
 _WIDTH, _LAYERS = 64, 2
 _WINDOW, _WINDOWS_A_STEP = 400, 6
 """A step sees that many runs of about that many consecutive nodes."""
-_NODE_NOISE, _WINDOW_NOISE, _DROPPED = 0.2, 0.7, 0.3
-"""In standard deviations. Noise that a whole window shares stands for an unlike camera, and no edge averages it out."""
+_NODE_NOISE = 0.2
+"""In standard deviations."""
+_WINDOW_NOISE, _HIDDEN = (0.2, 1.0), (0.1, 0.4)
+"""Noise that a whole window shares, and how often a column is hidden from it: for most columns, and for those that
+are bound to the camera. They stand for unlike footage, and no edge averages them out."""
 _FITTED = ("hidden", "hidden_bias", "convolution", "convolution_bias", "output", "output_bias")
 
 
@@ -56,15 +60,17 @@ def fit_model(
         return start
     rng, noise = np.random.default_rng(seed), torch.Generator().manual_seed(seed)
     shares = np.array([window.share for window in windows])
+    camera_bound = torch.tensor([name in CAMERA_BOUND for name in start.card.columns])
     origin = {name: torch.tensor(start.arrays[name]) for name in _FITTED}
     changes = {name: torch.zeros_like(weights, requires_grad=True) for name, weights in origin.items()}
     optimiser = torch.optim.AdamW(changes.values(), effort.learning_rate, weight_decay=effort.decay)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, effort.steps)
     for _ in range(effort.steps):
         batch = [windows[at] for at in rng.choice(len(windows), _WINDOWS_A_STEP, p=shares / shares.sum())]
-        scaled, targets, weights = (
-            torch.cat(parts)
-            for parts in zip(*((_noisy(w.scaled, noise), w.targets, w.weights) for w in batch), strict=True)
+        scaled = torch.cat([_noisy(window.scaled, camera_bound, noise) for window in batch])
+        targets, weights = (
+            torch.cat([window.targets for window in batch]),
+            torch.cat([window.weights for window in batch]),
         )
         matrices = [_stacked([window.relations[at] for window in batch]) for at in range(len(RELATIONS))]
         gathers = [Propagation(matrix, scaled.device, "torch") for matrix in matrices] if edges else []
@@ -143,8 +149,9 @@ def _stacked(blocks: Sequence[sp.csr_array]) -> sp.csr_array:
     return sp.csr_array((np.concatenate([block.data for block in blocks]), indices, starts), (nodes[-1],) * 2)
 
 
-def _noisy(scaled: torch.Tensor, noise: torch.Generator) -> torch.Tensor:
+def _noisy(scaled: torch.Tensor, camera_bound: torch.Tensor, noise: torch.Generator) -> torch.Tensor:
     """A window's vectors with noise, and with some columns hidden from all of its nodes."""
+    spread, hidden = (torch.where(camera_bound, high, low) for low, high in (_WINDOW_NOISE, _HIDDEN))
     shift, draw = torch.randn(scaled.shape[1], generator=noise), torch.rand(scaled.shape[1], generator=noise)
     jitter = torch.rand(scaled.shape, generator=noise).sub_(0.5).mul_(_NODE_NOISE * 12**0.5)
-    return (scaled + jitter + _WINDOW_NOISE * shift) * ((draw > _DROPPED) / (1 - _DROPPED))
+    return (scaled + jitter + spread * shift) * ((draw > hidden) / (1 - hidden))
