@@ -11,7 +11,7 @@ demo: .venv/.installed
 
 # With conda at hand, the tests also get detectron2 and an S3 server. Without, those tests are skipped.
 test: lint $(if $(CONDA),detectron2 s3-server)
-	$(BIN)/pytest
+	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

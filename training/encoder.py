@@ -37,10 +37,10 @@ def export_encoder(path: Path) -> None:
     example, sides = torch.zeros(1, 66, 70, 3, dtype=torch.uint8), {"frame": {1: "height", 2: "width"}}
     names = {"input_names": ["frame"], "output_names": list(ENCODER_OUTPUTS)}
     torch.onnx.export(Encoder().eval(), (example,), path, dynamic_axes=sides, dynamo=False, **names)  # type: ignore[arg-type]
-    store_halved(path)
+    _store_halved(path)
 
 
-def store_halved(path: Path) -> None:
+def _store_halved(path: Path) -> None:
     """Store an ONNX file's large weights as float16. They are cast back once, when it loads."""
     model = onnx.load(path)
     for tensor in model.graph.initializer:

@@ -44,6 +44,12 @@ def write_shard(stock: Stock, first_seed: int, count: int, path: Path) -> None:
     unfinished.rename(path)
 
 
+def inputs_of(shard: np.ndarray, row: int) -> dict[str, np.ndarray]:
+    """One example as the network's named inputs."""
+    maps = {name: shard[name][row, :1].transpose(0, 3, 1, 2).astype(np.float32) for name in ENCODER_OUTPUTS}
+    return {"planes": np.array(shard["planes"][row, None]), **maps}
+
+
 def examples_of(clip: StagedClip) -> list[tuple[np.ndarray, ...]]:
     """A few frames of a clip. They come in near pairs, which share most of the frames that their cues need."""
     rng, spacing, labelled = clip.rng, Spacing(clip.rate), np.array(clip.labelled)

@@ -1,9 +1,6 @@
-"""The proposer's U-Net in torch, and its way to the ONNX file that the package runs."""
+"""The proposer's U-Net in torch."""
 
-import copy
-from collections.abc import Sequence
 from itertools import pairwise
-from pathlib import Path
 
 import onnx
 import torch
@@ -12,7 +9,6 @@ from torch.nn import functional as F
 
 from graphmod.motion.planes import PLANES
 from graphmod.motion.proposer import EMBEDDING, ENCODER_OUTPUTS, proposer_file
-from training.encoder import store_halved
 
 _WIDTHS = (16, 32, 48, 64, 64)
 """Channels at strides 2 to 32."""
@@ -57,7 +53,7 @@ class UNet(nn.Module):
     def forward(self, planes: torch.Tensor, *maps: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """`Motion`'s logits and appearance from cue planes (frames, height, width, planes) and encoder maps."""
         seen = [norm(one) for norm, one in zip(self.norms, maps, strict=True)]
-        levels = [self.stem(planes.permute(0, 3, 1, 2)) if self.training else self._quick_stem(planes)]
+        levels = [self.stem(planes.permute(0, 3, 1, 2).to(maps[0].dtype))]
         for at, down in enumerate(self.down, 1 - _FIRST_SEEING):
             level = down(levels[-1])
             if at >= 0:
@@ -77,13 +73,6 @@ class UNet(nn.Module):
         appearance = torch.cat([looks, self.embedding(seen[1])], 1).permute(0, 2, 3, 1)
         return F.pixel_shuffle(self.head(mixed), 2)[:, 0], appearance
 
-    def _quick_stem(self, planes: torch.Tensor) -> torch.Tensor:
-        """`stem` of one frame as products of 2x2 patches. ONNX Runtime takes longer just to reorder the planes."""
-        patches = torch.cat([planes[:, row::2].reshape(-1, 2 * len(PLANES)) for row in (0, 1)], 1).float()
-        for convolution in (layer for layer in self.stem.modules() if isinstance(layer, nn.Conv2d)):
-            patches = F.linear(patches, convolution.weight.permute(0, 2, 3, 1).flatten(1), convolution.bias).relu()
-        return patches.reshape(1, planes.shape[1] // 2, planes.shape[2] // 2, _WIDTHS[0]).permute(0, 3, 1, 2)
-
 
 def grown_from_generated() -> UNet:
     """A network that does what `proposer-generated.onnx` does: the new planes and branches start at zero."""
@@ -93,15 +82,3 @@ def grown_from_generated() -> UNet:
         weights = torch.tensor(onnx.numpy_helper.to_array(tensor))
         state[tensor.name].zero_()[tuple(map(slice, weights.shape))] = weights
     return network
-
-
-def export(network: UNet, path: Path) -> None:
-    size: Sequence[int] = (66, 70)
-    example = [torch.zeros(1, *size, len(PLANES), dtype=torch.int8)]
-    sides = {"planes": {1: "height", 2: "width"}}
-    for stride, (name, channels) in zip((8, 16, 32), ENCODER_OUTPUTS.items(), strict=True):
-        example.append(torch.zeros(1, channels, *(-(-side // stride) for side in size)))
-        sides[name] = {2: f"{name}_rows", 3: f"{name}_columns"}
-    network = copy.deepcopy(network).cpu().eval()
-    torch.onnx.export(network, tuple(example), path, input_names=list(sides), dynamic_axes=sides, dynamo=False)
-    store_halved(path)

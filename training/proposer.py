@@ -18,8 +18,9 @@ from graphmod.motion.planes import PLANES
 from graphmod.motion.proposer import ENCODER_OUTPUTS
 from graphmod.store.files import writing
 from graphmod.threads import cores
-from training.examples import STRIDES, write_shard
-from training.network import export, grown_from_generated
+from training.examples import STRIDES, inputs_of, write_shard
+from training.export import export
+from training.network import grown_from_generated
 from training.staging.clip import SIZE, Stock
 
 _BATCH, _CROP = 8, (160, 256)
@@ -128,10 +129,7 @@ class Trainer:
         overlaps, alarms = [], []
         self.network.eval()
         for row in range(len(shard)):
-            maps = (shard[name][row, :1].transpose(0, 3, 1, 2) for name in ENCODER_OUTPUTS)
-            inputs = (
-                torch.tensor(array).to(self._like.device).float() for array in (shard["planes"][row, None], *maps)
-            )
+            inputs = (torch.tensor(array).to(self._like.device) for array in inputs_of(shard, row).values())
             target = shard["target"][row]
             said, moving = (self.network(*inputs)[0][0].cpu().numpy() > 0) & (target >= 0), target > 0
             overlaps += [(said & moving).sum() / (said | moving).sum()] if moving.any() else []
@@ -177,7 +175,8 @@ def train_proposer(stock: Stock, held_back: Stock, schedule: Schedule, folder: P
         if number % max(1, schedule.rounds // _REPORTS) == 0 or number + 1 == schedule.rounds:
             check = trainer.check(np.load(unseen, mmap_mode="r"))
             print(f"Round {number + 1} of {schedule.rounds}: loss {loss:.3f}; held back: {check}", flush=True)
-    export(trainer.network, result)
+    if not result.exists():  # Results are keyed by this file, so it is written once.
+        export(trainer.network, np.load(unseen, mmap_mode="r"), result)
     return result
 
 

@@ -24,7 +24,7 @@ class Recipe:
     graph_steps: int = AFRESH.steps
 
 
-SHIPPED = Recipe(Schedule(rounds=96, examples=200, steps=250), Clips(480, 120), Clips(60, 30))
+SHIPPED = Recipe(Schedule(rounds=96, examples=200, steps=250), Clips(420, 100), Clips(40, 24))
 
 
 def train_all(data: Path, scratch: Path, output: Path, recipe: Recipe = SHIPPED) -> None:

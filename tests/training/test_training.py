@@ -1,17 +1,13 @@
 import shutil
 
-import numpy as np
 import pytest
-import torch
 from PIL import Image
 
 import graphmod
 from graphmod.learn.model import load_model
-from graphmod.motion.planes import PLANES
 from tests.helpers import f_measure, save, walker, write_video
 from training import proposer
 from training.classifier import Clips
-from training.network import UNet
 from training.recipe import Recipe, train_all
 
 TOY = Recipe(proposer.Schedule(rounds=2, examples=3, steps=2), Clips(3, 16), Clips(0, 0), graph_steps=20)
@@ -52,11 +48,3 @@ def test_training_runs_to_the_end_resumes_and_leaves_validation_videos_alone(dat
     frames, truth = walker()
     found = graphmod.detect(frames, model=model, proposer=str(tmp_path / "out/proposer-tuned.onnx"), sensitivity=1)
     assert f_measure([frame.mask for frame in found], truth) > 0.7
-
-
-def test_the_exported_stem_equals_the_trained_one():
-    network = UNet()
-    planes = torch.from_numpy(np.random.default_rng(0).integers(-99, 99, (1, 6, 8, len(PLANES)), np.int8))
-    torch.testing.assert_close(
-        network._quick_stem(planes), network.stem(planes.float().permute(0, 3, 1, 2)), atol=1e-3, rtol=0
-    )
