@@ -36,6 +36,12 @@ def detect(
     ] = None,
     before: Annotated[str | None, Option(metavar="TIME", help="Start each clip this long before its event.")] = None,
     after: Annotated[str | None, Option(metavar="TIME", help="End each clip this long after its event.")] = None,
+    line: Annotated[
+        list[str] | None, Option(metavar="'NAME=X,Y X,Y'", help="Count crossings. May be repeated.")
+    ] = None,
+    zone: Annotated[
+        list[str] | None, Option(metavar="'NAME=X,Y X,Y X,Y'", help="Count and time visits. Likewise.")
+    ] = None,
     join: Annotated[bool, Option("--join", help="Treat a recorder's consecutive files as one video.")] = False,
     masks: Annotated[bool, Option(help="Write a mask per frame.")] = True,
     overlay: Annotated[bool, Option("--overlay", help="Write an H.264 video with the objects outlined.")] = False,
@@ -62,6 +68,8 @@ def detect(
                 model=model,
                 outputs=wanted,
                 classes=classes or (),
+                lines=line or (),
+                zones=zone or (),
                 join=join,
                 ray=ray,
                 **controls,
@@ -99,5 +107,7 @@ def label(
 def _show(result: "DetectResult") -> None:
     for name, video in result.videos.items():
         print(f"{one_line(name)}: {len(video)} frames, {len(video.events)} event{'s' * (len(video.events) != 1)}")
+        for boundary, counts in video.counts.items():
+            print(f"  {boundary}: {', '.join(f'{count} {direction}' for direction, count in counts.items())}")
     if result.videos:
         print(f"Written to {result.folder}")

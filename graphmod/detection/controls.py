@@ -12,8 +12,10 @@ from typing import Any
 import cv2
 import numpy as np
 
+from graphmod.detection.boundaries import require_in_view
 from graphmod.errors import GraphmodError, InputError, read_small, reading
 from graphmod.instances import Instance
+from graphmod.store.manifest import Boundary
 from graphmod.video.frames import Size, Timeline
 from graphmod.video.images import IMAGE_SUFFIXES, read_mask
 
@@ -129,6 +131,8 @@ class Controls:
     merge_gap: float = MERGE_GAP
     before: float = 0.0
     after: float = 0.0
+    boundaries: tuple[Boundary, ...] = ()
+    """The `lines` and `zones`."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.sensitivity <= 1:
@@ -147,13 +151,19 @@ class Controls:
         """bool (height, width): where to look, or None for everywhere."""
         return self.roi.mask(size) if self.roi else None
 
+    def require_fit(self, size: Size) -> None:
+        """Raise if the region, a line or a zone cannot be meant for frames of this size."""
+        self.region(size)
+        for boundary in self.boundaries:
+            require_in_view(boundary, size)
+
     def frames(self, name: str, timeline: Timeline) -> range:
         """The frames that start within the chosen times."""
         times = timeline.times()
         first, last = np.searchsorted(times[:-1], [(self.start or 0) - 1e-6, (self.end or np.inf) - 1e-6]).tolist()
         if first == last:
             raise InputError(f"{name}: has no frame between the start and end times; it lasts {times[-1]:.2f} s")
-        self.region(timeline.size)  # Fails now rather than after the long part.
+        self.require_fit(timeline.size)  # Fails now rather than after the long part.
         return range(first, last)
 
     def moving(self, instances: Sequence[Instance], scores: np.ndarray, roi: np.ndarray | None) -> dict[int, Instance]:

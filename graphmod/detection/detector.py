@@ -1,31 +1,36 @@
 """`graphmod.Detector`: frames go in, and settled masks, tracks and events come out."""
 
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from graphmod.config import resolve
+from graphmod.detection.boundaries import Typed, boundaries_of
 from graphmod.detection.controls import MERGE_GAP, Controls, Region, Time, seconds
 from graphmod.detection.events import Event, EventBuilder
 from graphmod.detection.frames import FrameResult, FrameSettler
 from graphmod.detection.models import choose_model, known_classes
 from graphmod.detection.node_maker import NodeMaker
+from graphmod.detection.tracks import TrackBuilder
 from graphmod.detection.window import Window
 from graphmod.errors import GraphmodError
 from graphmod.learn.classify import VideoGraph
 from graphmod.motion.cues import Spacing
 from graphmod.places import Place
+from graphmod.store.manifest import Track
 from graphmod.store.nodes import Nodes
-from graphmod.track.tracker import follow
+from graphmod.track.tracker import Tracker, frame_slices
 from graphmod.video.timeline import DEFAULT_RATE
 
 BLOCK = 32
 """Pushed frames that are settled together."""
 _BLOCKS_IN_GRAPH = 8
 """A block is scored on a graph of its own nodes and those of the blocks before it, this many in all."""
+_TRACK_PATIENCE, _TRACK_PATIENCE_FRAMES = 2.0, 4
+"""A track ends when its object has not been found to move for the longer of these seconds and frames."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,8 @@ class Settled:
     frames: list[FrameResult] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     """Those that have ended."""
+    tracks: list[Track] = field(default_factory=list)
+    """Likewise."""
 
 
 class Detector:
@@ -57,6 +64,8 @@ class Detector:
         merge_gap: Motion that is no more than this time apart is one event. By default, a second.
         before: The time by which a clip starts before its event.
         after: The time by which it goes on after it.
+        lines: Where to count crossings: `{"door": [(x, y), (x, y)]}`, or texts such as `door=0,50 90,50`.
+        zones: The same for polygons, in which time is measured too.
         **settings: Settings of `Config`, such as `device`.
     """
 
@@ -76,6 +85,8 @@ class Detector:
         merge_gap: Time | None = None,
         before: Time | None = None,
         after: Time | None = None,
+        lines: Typed = (),
+        zones: Typed = (),
         **settings: Any,
     ) -> None:
         self.model, settings = choose_model(preset, model, settings)
@@ -92,6 +103,7 @@ class Detector:
             merge_gap=MERGE_GAP if merge_gap is None else seconds("merge_gap", merge_gap) or 0,
             before=seconds("before", before) or 0,
             after=seconds("after", after) or 0,
+            boundaries=boundaries_of(lines, zones),
         )
         self.finished = False
         """Whether all that was asked for is settled: `end` has been reached, or `close` called."""
@@ -102,8 +114,10 @@ class Detector:
         self._settler, self._events = FrameSettler(self.controls), EventBuilder(self.controls)
         self._settled_frames, self._closed = 0, False
         self._recent: deque[Nodes] = deque(maxlen=_BLOCKS_IN_GRAPH)
-        self._recent_ids: list[int] = []
-        """For each node of `_recent`, the id that users have seen on its track, or 0."""
+        self._recent_tracks: deque[np.ndarray] = deque(maxlen=_BLOCKS_IN_GRAPH)
+        """The tracker's number for each node of `_recent`."""
+        self._tracker: Tracker | None = None
+        self._tracks = TrackBuilder(self.controls.boundaries)
 
     def push(self, frame: np.ndarray, time: float | None = None) -> Settled:
         """Take the next frame, and return what is now settled, which is often nothing.
@@ -114,40 +128,60 @@ class Detector:
         if self._closed:
             raise GraphmodError("this Detector has been closed; make another for further frames")
         if not self.finished:
+            if self._window.size is None and np.ndim(frame) > 1:
+                self.controls.require_fit((len(frame), len(frame[0])))
             self._window.add(frame, time)
         return self._settle(BLOCK + Spacing(self._window.rate).margin)
 
     def close(self) -> Settled:
-        """Settle the frames that are still waiting, and the event that is open."""
+        """Settle the frames that are still waiting, and the event and the tracks that are open."""
         settled, self.finished, self._closed = self._settle(1), True, True
-        return Settled(settled.frames, settled.events + self._events.close())
+        return Settled(settled.frames, settled.events + self._events.close(), settled.tracks + self._tracks.close())
 
     def _settle(self, least: int) -> Settled:
         """Settle blocks for as long as at least so many frames wait."""
-        window, frames = self._window, []
+        window, settled = self._window, Settled()
         while not self.finished and window.timeline.count - self._settled_frames >= least:
             indices = range(self._settled_frames, min(window.timeline.count, self._settled_frames + BLOCK))
-            frames += self._settle_block(indices)
+            for candidates, scores in self._scored(indices):
+                if (self.controls.start or 0) <= candidates.time < (self.controls.end or np.inf):
+                    self._settle_frame(candidates, scores, settled)
             self._settled_frames = indices.stop
             self.finished = window.times[indices.stop] >= (self.controls.end or np.inf)
             window.forget_before(indices.stop - Spacing(window.rate).margin)
-        return Settled(frames, [event for frame in frames for event in self._events.add(frame)])
+        return settled
 
-    def _settle_block(self, indices: range) -> list[FrameResult]:
-        window, settler, frames = self._window, self._settler, []
+    def _scored(self, indices: range) -> Iterator[tuple[FrameResult, np.ndarray]]:
+        """Each frame of a block with all of its nodes, and their scores."""
+        window = self._window
         block, times = self._maker.make(window, indices), [window.times[index] for index in indices]
-        self._recent.append(Nodes.of(indices, times, window.timeline.size, block))
-        nodes = Nodes.join(self._recent)
-        tracks, done = follow(nodes), len(nodes.frames) - len(self._recent[-1].frames)
-        scores = VideoGraph.of(nodes, tracks, self.model).scores()
-        # Each block numbers the tracks afresh, so an id passes to the track that now holds its latest node.
-        latest = dict(zip(self._recent_ids[len(self._recent_ids) - done :], tracks[:done].tolist(), strict=True))
-        settler.ids = {track: number for number, track in latest.items() if number}
+        nodes = Nodes.of(indices, times, window.timeline.size, block)
+        tracker = self._tracker = self._tracker or Tracker(nodes.size, 1 / window.rate)
+        tracks = np.empty(len(nodes.frames), int)
+        for rows in frame_slices(nodes.frames):
+            frame_number, time = nodes.frames[rows.start], nodes.times[rows.start]
+            tracks[rows] = tracker.update(frame_number, time, nodes.boxes[rows], nodes.steps[rows])
+        self._recent.append(nodes)
+        self._recent_tracks.append(tracks)
+        from_zero = np.unique(np.concatenate(self._recent_tracks), return_inverse=True)[1]
+        scores = VideoGraph.of(Nodes.join(self._recent), from_zero, self.model).scores()[len(from_zero) - len(tracks) :]
+        done, size = 0, window.size or nodes.size
         for index, time, found in zip(indices, times, block, strict=True):
-            rows, size = slice(done, done := done + len(found.instances)), window.size or nodes.size
-            if (self.controls.start or 0) <= time < (self.controls.end or np.inf):
-                instances = [one.rescaled(nodes.size, size) for one in found.instances]
-                frame = FrameResult(index, time, window.times[index + 1], size, instances, tracks[rows])
-                frames.append(settler.settle(frame, scores[rows]))
-        self._recent_ids = [settler.ids.get(track, 0) for track in tracks.tolist()]
-        return frames
+            rows = slice(done, done := done + len(found.instances))
+            instances = [one.rescaled(nodes.size, size) for one in found.instances]
+            yield FrameResult(index, time, window.times[index + 1], size, instances, tracks[rows]), scores[rows]
+
+    def _settle_frame(self, candidates: FrameResult, scores: np.ndarray, settled: Settled) -> None:
+        """Add a frame to `settled`, with what it shows to have ended."""
+        patience = max(_TRACK_PATIENCE, _TRACK_PATIENCE_FRAMES / self._window.rate)
+        settled.tracks.extend(self._close_tracks(candidates.time - patience))
+        settled.frames.append(frame := self._settler.settle(candidates, scores))
+        settled.events.extend(self._events.add(frame))
+        self._tracks.add(frame)
+
+    def _close_tracks(self, unseen_since: float) -> list[Track]:
+        """An object that moves again after its track has ended gets a new id."""
+        if ended := self._tracks.close(unseen_since):
+            gone = {track.id for track in ended}
+            self._settler.ids = {track: number for track, number in self._settler.ids.items() if number not in gone}
+        return ended

@@ -11,23 +11,24 @@ from graphmod.detection.detector import Detector
 from graphmod.detection.first_pass import FirstPass
 from graphmod.detection.inputs import Inputs
 from graphmod.detection.models import keep_model, node_settings
-from graphmod.detection.outputs import OutputJob, events_csv
+from graphmod.detection.outputs import OutputJob
 from graphmod.detection.recognising import upgrade_answers, with_free_names
 from graphmod.detection.results import VideoResult
 from graphmod.detection.stills import is_stills, visitor_scores
+from graphmod.detection.tables import TABLES, write_tables
 from graphmod.learn.classify import score_video
 from graphmod.learn.model import Model
 from graphmod.progress import progress
 from graphmod.runner import Runner
 from graphmod.store.answers import Answer, answers_key, read_answers, video_answers
-from graphmod.store.files import is_whole, write_bytes
+from graphmod.store.files import is_whole
 from graphmod.store.layout import Layout
 from graphmod.store.manifest import Detection, Results, VideoRecord
 from graphmod.store.nodes import write_scores
 from graphmod.store.publishing import publish, require_replaceable, staging
 from graphmod.store.workspace import Workspace
 
-_SHARED_FILES = ("events.csv", "scores.parquet")
+_SHARED_FILES = (*TABLES, "scores.parquet")
 """These cover every video in the folder."""
 
 
@@ -80,10 +81,13 @@ def detect_into(
                 manifest.stages.pop("sweep", None)
             others = {*manifest.detections, *(video.name for video in manifest.videos)}
             write_scores(paths, {name: scores[name] for name in sorted(results)}, keep=others)
-            write_bytes(paths.events, events_csv(manifest.results))
+            write_tables(paths, manifest.results)
             manifest.detecting, manifest.detect_failures = [], dict(sorted(builder.failures.items()))
     workspace.remove_unused_tables()
-    return {name: replace(videos[name], events=results[name].events) for name in sorted(results)}
+    return {
+        name: replace(videos[name], events=results[name].events, tracks=results[name].tracks)
+        for name in sorted(results)
+    }
 
 
 def _stage_outputs(

@@ -1,8 +1,7 @@
 """The files that `detect` writes for one video."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
-from datetime import datetime
 
 import cv2
 import numpy as np
@@ -11,8 +10,10 @@ from graphmod.detection import exports
 from graphmod.detection.controls import Controls
 from graphmod.detection.events import EventBuilder
 from graphmod.detection.first_pass import FirstPass
-from graphmod.detection.frames import FrameResult
+from graphmod.detection.overlay import RunningCounts, annotate
 from graphmod.detection.results import VideoResult
+from graphmod.detection.tables import clock, damage_csv, date_text
+from graphmod.detection.tracks import TrackBuilder
 from graphmod.errors import GraphmodError, InputError
 from graphmod.instances import Instance, draw_mask
 from graphmod.pages import pictures
@@ -21,22 +22,19 @@ from graphmod.store.files import write_bytes, writing
 from graphmod.store.layout import Layout
 from graphmod.store.manifest import Event, Results
 from graphmod.store.publishing import results_of
-from graphmod.store.text_tables import to_csv
 from graphmod.video.cutting import write_clip
 from graphmod.video.folders import ImageFrames
 from graphmod.video.joined import JoinedFrames
 from graphmod.video.movie import write_movie
 from graphmod.video.names import storable
-from graphmod.video.timeline import Size, Timeline
+from graphmod.video.timeline import Size
 
 FILES = {"overlay": "overlay.mp4", "mot": "tracks.txt", "coco": "tracks.json", "summary": "summary.html"}
 OUTPUTS = ("masks", *FILES, "clips")
 _THUMBNAILS = 120
 """Most events that the summary page shows a picture of."""
 _MOST_NAMED = 20
-_STRETCH_COLUMNS = ("start_seconds", "end_seconds", "start", "end", "first_frame", "last_frame")
 _FAST_PNG = (cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE)
-_COLOURS = ((0, 200, 150), (255, 170, 0), (80, 150, 255), (255, 90, 140), (170, 120, 255), (150, 220, 40))
 
 
 def wanted_outputs(named: Collection[str] | None, has_folder: bool, controls: Controls) -> set[str]:
@@ -47,53 +45,6 @@ def wanted_outputs(named: Collection[str] | None, has_folder: bool, controls: Co
     if (controls.before or controls.after) and "clips" not in wanted:
         raise GraphmodError("before and after: have no effect unless clips are written")
     return wanted
-
-
-def clock(seconds: float) -> str:
-    minutes, millis = divmod(round(seconds * 1000), 60_000)
-    return f"{minutes // 60:02}:{minutes % 60:02}:{millis / 1000:06.3f}"
-
-
-def events_csv(videos: Mapping[str, Results]) -> bytes:
-    header = ["video", "event", *_STRETCH_COLUMNS, "objects", "time_of_day", "files", "classes", "peak_area", "score"]
-    rows = (
-        [name, number, *_event_cells(event)]
-        for name in sorted(videos)
-        for number, event in enumerate(videos[name].events, 1)
-    )
-    return to_csv(header, rows)
-
-
-def _event_cells(event: Event) -> list[object]:
-    return [
-        *_stretch(event.start, event.end, event.first, event.last),
-        event.objects,
-        _date(event.time_of_day),
-        "; ".join(event.files),
-        "; ".join(event.classes),
-        event.peak_area or "",
-        "" if event.score is None else f"{event.score:.3f}",
-    ]
-
-
-def _damage_csv(timeline: Timeline) -> bytes:
-    """A row per damaged stretch. A loss that cannot be counted in frames, such as a cut, has no frame numbers."""
-    times, ends, rows = timeline.times().tolist(), timeline.ends().tolist(), []
-    for damage in timeline.damage:
-        if damage.stop > damage.start:
-            row = _stretch(times[damage.start], ends[damage.stop - 1], damage.start, damage.stop - 1)
-        else:
-            row = [*_stretch(ends[damage.start - 1] if damage.start else 0, times[damage.start], 0, 0)[:4], "", ""]
-        rows.append([*row, damage.message])
-    return to_csv([*_STRETCH_COLUMNS, "damage"], rows)
-
-
-def _stretch(start: float, end: float, first: int, last: int) -> list[object]:
-    return [start, end, clock(start), clock(end), first + 1, last + 1]
-
-
-def _date(time: datetime | None) -> str:
-    return time.isoformat(" ", "milliseconds" if time.microsecond else "seconds") if time else ""
 
 
 def _placed(event: Event, first_pass: FirstPass) -> Event:
@@ -108,16 +59,6 @@ def _placed(event: Event, first_pass: FirstPass) -> Event:
         first, last = (timeline.place_in_parts(index)[0] for index in (event.first, event.last))
         files = [file.path.name for file in frames.files[first : last + 1]]
     return replace(event, time_of_day=timeline.time_of_day(event.first), files=tuple(map(storable, files)))
-
-
-def annotate(image: np.ndarray, frame: FrameResult) -> np.ndarray:
-    """A copy of an RGB frame with each object outlined in its track's colour."""
-    picture = image.copy()
-    for track, one in zip(frame.track_ids.tolist(), frame.objects, strict=True):
-        colour, size = _COLOURS[track % len(_COLOURS)], max(0.35, len(image) / 1300)
-        picture[one.window] = pictures.outlined(picture[one.window], one.mask, colour, 1 + len(image) // 500)
-        cv2.putText(picture, str(track), (one.box[0], max(10, one.box[1] - 3)), 0, size, colour, 1, cv2.LINE_AA)
-    return picture
 
 
 def write_mask(paths: Layout, video: str, index: int, size: Size, moving: Iterable[Instance]) -> None:
@@ -142,19 +83,25 @@ class OutputJob:
     def _write(self, video: VideoResult, first_pass: FirstPass) -> Results:
         folder, builder, events = self.staged.outputs(video.name), EventBuilder(self.controls), []
         files = [FILES[kind] for kind in FILES if kind in self.wanted]
+        tracks = TrackBuilder(self.controls.boundaries)
         for frame in video:
             events += builder.add(frame)
+            tracks.add(frame)
             if "masks" in self.wanted:
                 write_mask(self.staged, video.name, frame.index, frame.size, frame.objects)
-        video = replace(video, events=[_placed(event, first_pass) for event in events + builder.close()])
         timeline = first_pass.timeline
+        video = replace(
+            video,
+            events=[_placed(event, first_pass) for event in events + builder.close()],
+            tracks=[replace(track, time_of_day=timeline.time_of_day(track.first)) for track in tracks.close()],
+        )
         if timeline.damage:
             files.append("damage.csv")
-            write_bytes(folder / files[-1], _damage_csv(timeline))
+            write_bytes(folder / files[-1], damage_csv(timeline))
         for kind in FILES.keys() & self.wanted:
             path = folder / FILES[kind]
             if kind == "overlay":
-                write_movie(path, _annotated(video, first_pass), timeline.rate, timeline.display)
+                write_movie(path, _annotated(video, first_pass, self.controls), timeline.rate, timeline.display)
             elif kind == "summary":
                 write_bytes(path, _summary(video, first_pass))
             else:
@@ -167,7 +114,8 @@ class OutputJob:
             files.append(clip_name(number))
             write_clip(folder / files[-1], first_pass.video.frames, timeline, self._clip_frames(event, video.times))
         masks = [(video.indices.start, video.indices.stop)] if "masks" in self.wanted else []
-        return results_of(first_pass.footage(), masks=masks, files=files, events=video.events)
+        found = {"events": video.events, "tracks": video.tracks, "boundaries": self.controls.boundaries}
+        return results_of(first_pass.footage(), masks=masks, files=files, **found)
 
     def _clip_frames(self, event: Event, times: np.ndarray) -> range:
         """The event's frames, and those that start within the times before and after it."""
@@ -185,10 +133,13 @@ def _file_name(first_pass: FirstPass, index: int) -> str:
     return f"{first_pass.video.name}/{name}"
 
 
-def _annotated(video: VideoResult, first_pass: FirstPass) -> Iterator[tuple[np.ndarray, float, float]]:
+def _annotated(
+    video: VideoResult, first_pass: FirstPass, controls: Controls
+) -> Iterator[tuple[np.ndarray, float, float]]:
     images = first_pass.video.frames.read(replace(first_pass.timeline, black=0), video.indices)
+    counts = RunningCounts(controls.boundaries, video.tracks)
     for frame, image in zip(video, images, strict=True):
-        yield annotate(image, frame), frame.time, frame.end
+        yield counts.draw(annotate(image, frame), frame.time), frame.time, frame.end
 
 
 def _summary(video: VideoResult, first_pass: FirstPass) -> bytes:
@@ -209,7 +160,7 @@ def _summary(video: VideoResult, first_pass: FirstPass) -> bytes:
         "summary",
         events=video.events,
         damage=first_pass.timeline.damage,
-        date=_date,
+        date=date_text,
         thumbnails=thumbnails,
         curve=curve.tolist(),
         clock=clock,

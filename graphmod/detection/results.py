@@ -9,8 +9,9 @@ import numpy as np
 
 from graphmod.detection.controls import Controls
 from graphmod.detection.frames import FrameResult, FrameSettler
+from graphmod.detection.tables import count_crossings
 from graphmod.store.files import read_table
-from graphmod.store.manifest import Event, VideoRecord
+from graphmod.store.manifest import Event, Track, VideoRecord
 from graphmod.store.nodes import INSTANCE_COLUMNS, by_frame
 from graphmod.store.workspace import Layout
 from graphmod.track.stored import stored_tracks
@@ -30,6 +31,7 @@ class VideoResult:
     _controls: Controls = field(repr=False)
     _paths: Layout = field(repr=False)
     events: list[Event] = field(default_factory=list)
+    tracks: list[Track] = field(default_factory=list)
     _scratch: Any = field(default=None, repr=False)
     """Keeps a temporary folder alive."""
 
@@ -39,6 +41,11 @@ class VideoResult:
     @property
     def size(self) -> Size:
         return self._record.size
+
+    @property
+    def counts(self) -> dict[str, dict[str, int]]:
+        """For each line and zone by name, the crossings in each of its directions."""
+        return count_crossings(self._controls.boundaries, self.tracks)
 
     @property
     def indices(self) -> range:

@@ -9,7 +9,7 @@ from graphmod.store.manifest import Chunk
 WORKSPACE_MARKER = "graphmod.json"
 WORKSPACE_ENTRIES = (
     *("cache", "nodes", "regions", "graph", "masks", "report", "logs", "videos", "detect-models", "runs"),
-    *("results.parquet", "scores.parquet", "answers.json", "events.csv", "best.yaml"),
+    *("results.parquet", "scores.parquet", "answers.json", "events.csv", "tracks.csv", "counts.csv", "best.yaml"),
 )
 """What graphmod writes beside a workspace's marker. None of it is ever read as a video."""
 
@@ -29,6 +29,7 @@ class Layout:
         self.results, self.scores = self.root / "results.parquet", self.root / "scores.parquet"
         self.report = self.root / "report" / "index.html"
         self.answers, self.events = self.root / "answers.json", self.root / "events.csv"
+        self.tracks, self.counts = self.root / "tracks.csv", self.root / "counts.csv"
         self.models = self.root / "detect-models"
         self.staging = self.root / ".graphmod-staging"
         """New results wait here until they are whole."""

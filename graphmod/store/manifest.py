@@ -110,6 +110,64 @@ class Event:
     """The highest confidence of any of its objects, from 0 to 1."""
 
 
+Point = tuple[float, float]
+"""Pixels from the left and from the top."""
+
+
+@dataclass(frozen=True)
+class Boundary:
+    """A line of two points, or a zone of more, at which objects are counted."""
+
+    name: str
+    points: tuple[Point, ...]
+
+    @property
+    def is_line(self) -> bool:
+        return len(self.points) == 2
+
+    @property
+    def directions(self) -> tuple[str, str]:
+        return ("forward", "backward") if self.is_line else ("in", "out")
+
+
+@dataclass(frozen=True)
+class Crossing:
+    """An object went over a line, or into or out of a zone."""
+
+    name: str
+    direction: Literal["forward", "backward", "in", "out"]
+    time: float
+    """Seconds."""
+
+
+@dataclass(frozen=True)
+class Track:
+    """One object, for as long as it was followed. Its place is the middle of its box's lowest row."""
+
+    id: int
+    category: str
+    """The class that it was most often given, where the segmenter names them."""
+    start: float
+    end: float
+    first: int
+    last: int
+    """Seconds and frames, as in `Event`."""
+    origin: Point
+    destination: Point
+    path_length: float
+    """Pixels."""
+    speed: float
+    """The mean, in pixels a second."""
+    area: int
+    """The mean, in pixels."""
+    score: float
+    """The mean confidence, from 0 to 1."""
+    crossings: tuple[Crossing, ...]
+    zone_seconds: dict[str, float]
+    """The time that it spent in each zone."""
+    time_of_day: datetime | None = None
+
+
 class Results(Footage):
     """What graphmod wrote under one video's name. It replaces and removes no other file there."""
 
@@ -121,6 +179,10 @@ class Results(Footage):
     """The files in videos/NAME."""
     events: list[Event] = []
     """Its rows of events.csv."""
+    tracks: list[Track] = []
+    """Its rows of tracks.csv. Version 1 stored none."""
+    boundaries: list[Boundary] = []
+    """The lines and zones that the tracks were counted at."""
 
 
 class Stage(_Record):

@@ -57,7 +57,7 @@ def publish(workspace: Workspace, staged: Layout, new: Mapping[str, Results]) ->
     """
     root, results = workspace.paths.root, workspace.manifest.results
     for name in new:  # If the command is killed from here on, both the old and the new files are graphmod's.
-        old = results.get(name) or new[name].model_copy(update={"events": []})
+        old = results.get(name) or new[name].model_copy(update={"events": [], "tracks": []})
         both = {"masks": sorted({*old.masks, *new[name].masks}), "files": sorted({*old.files, *new[name].files})}
         results[name] = old.model_copy(update=both)
     workspace.save()

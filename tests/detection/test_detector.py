@@ -44,12 +44,17 @@ def test_a_stream_that_fails_still_delivers_the_frames_read(ending):
 
 def test_pushed_frames_give_the_objects_and_events_of_the_whole_video():
     frames = np.concatenate([walker()[0]] * 2)
-    detector, times = graphmod.Detector(), 100 + np.arange(180) / 25
+    detector, times = graphmod.Detector(lines="80,0 80,119"), 100 + np.arange(180) / 25
     steps = [*map(detector.push, frames, times), detector.close()]
     pushed, whole = [frame for step in steps for frame in step.frames], graphmod.detect(frames).videos["video"]
     assert [(frame.index, frame.time) for frame in pushed] == list(enumerate(times))
     assert f_measure([frame.mask for frame in pushed], [frame.mask for frame in whole]) > 0.9
     assert [{track for frame in half for track in frame.track_ids} for half in (pushed[:90], pushed[90:])] == [{1}, {2}]
+    tracks = [track for step in steps for track in step.tracks]
+    assert [(track.id, [one.direction for one in track.crossings]) for track in tracks] == [
+        (1, ["forward"]),
+        (2, ["forward"]),
+    ]
     ended = [(at, event) for at, step in enumerate(steps) for event in step.events]
     assert [at < 180 for at, _ in ended] == [True, False]
     np.testing.assert_allclose(
