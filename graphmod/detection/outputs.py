@@ -1,21 +1,20 @@
 """The files that `detect` writes for one video."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
 from graphmod.detection import exports
 from graphmod.detection.controls import Controls
 from graphmod.detection.events import EventBuilder
 from graphmod.detection.first_pass import FirstPass
+from graphmod.detection.mask_files import write_mask
 from graphmod.detection.overlay import RunningCounts, annotate
 from graphmod.detection.results import VideoResult
 from graphmod.detection.tables import clock, damage_csv, date_text
 from graphmod.detection.tracks import TrackBuilder
 from graphmod.errors import GraphmodError, InputError
-from graphmod.instances import Instance, draw_mask
 from graphmod.pages import pictures
 from graphmod.pages.render import render
 from graphmod.store.files import write_bytes, writing
@@ -27,14 +26,12 @@ from graphmod.video.folders import ImageFrames
 from graphmod.video.joined import JoinedFrames
 from graphmod.video.movie import write_movie
 from graphmod.video.names import storable
-from graphmod.video.timeline import Size
 
 FILES = {"overlay": "overlay.mp4", "mot": "tracks.txt", "coco": "tracks.json", "summary": "summary.html"}
 OUTPUTS = ("masks", *FILES, "clips")
 _THUMBNAILS = 120
 """Most events that the summary page shows a picture of."""
 _MOST_NAMED = 20
-_FAST_PNG = (cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE)
 
 
 def wanted_outputs(named: Collection[str] | None, has_folder: bool, controls: Controls) -> set[str]:
@@ -59,11 +56,6 @@ def _placed(event: Event, first_pass: FirstPass) -> Event:
         first, last = (timeline.place_in_parts(index)[0] for index in (event.first, event.last))
         files = [file.path.name for file in frames.files[first : last + 1]]
     return replace(event, time_of_day=timeline.time_of_day(event.first), files=tuple(map(storable, files)))
-
-
-def write_mask(paths: Layout, video: str, index: int, size: Size, moving: Iterable[Instance]) -> None:
-    """Write the union of a frame's moving instances as a PNG. `detect` and sweeps write every mask through this."""
-    write_bytes(paths.mask(video, index), cv2.imencode(".png", draw_mask(moving, size), _FAST_PNG)[1].tobytes())
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ def test_a_failing_detect_changes_no_result(out, monkeypatch):
     (out.parent / "broken.mp4").write_bytes(b"not a video")
     with pytest.raises(IncompleteError):
         graphmod.detect(out.parent / "broken.mp4", out)
-    monkeypatch.setattr(outputs, "write_movie", lambda *_: 1 / 0)
+    monkeypatch.setattr(outputs, "write_clip", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         graphmod.detect(out.parent / "a.mp4", out, outputs=ALL, roi="0,0 150,0 150,70 0,70")
     assert contents(out, *RESULTS) == before
