@@ -24,6 +24,7 @@ _EXPORTS = {
     "trainable": "graphmod.experiment.tuning",
     "tune": "graphmod.experiment.tuning",
     "sweep": "graphmod.experiment.api",
+    "watch": "graphmod.detection.watching",
     "train": "graphmod.experiment.train",
 }
 __all__ = list(_EXPORTS)

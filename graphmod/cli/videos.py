@@ -1,7 +1,10 @@
 """The commands for anyone with a video."""
 
+import sys
+from collections.abc import Sized
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
 from typer import Argument, Option
@@ -9,17 +12,19 @@ from typer import Argument, Option
 import graphmod
 from graphmod.cli import options as o
 from graphmod.cli.settings import StrictCommand, settings_of
-from graphmod.errors import IncompleteError, one_line
+from graphmod.errors import GraphmodError, IncompleteError, one_line
+from graphmod.places import absolute, place
 
 if TYPE_CHECKING:
     from graphmod.detection.results import DetectResult
+    from graphmod.detection.watching import Watched
 
 app = typer.Typer()
 
 
 @app.command(cls=StrictCommand)
 def detect(
-    inputs: Annotated[list[str], Argument(metavar="INPUT...", help="Videos, image folders or datasets.")],
+    inputs: Annotated[list[str], Argument(metavar="INPUT...", help="Videos, image folders, datasets or cameras.")],
     output: o.Output,
     preset: Annotated[str | None, Option(help="fast (the default) or accurate.")] = None,
     model: Annotated[str | None, Option(metavar="FILE", help="A model from `graphmod train`.")] = None,
@@ -43,41 +48,40 @@ def detect(
         list[str] | None, Option(metavar="'NAME=X,Y X,Y X,Y'", help="Count and time visits. Likewise.")
     ] = None,
     join: Annotated[bool, Option("--join", help="Treat a recorder's consecutive files as one video.")] = False,
-    masks: Annotated[bool, Option(help="Write a mask per frame.")] = True,
+    masks: Annotated[bool | None, Option(help="Write a mask per frame. On for files, off for cameras.")] = None,
     overlay: Annotated[bool, Option("--overlay", help="Write an H.264 video with the objects outlined.")] = False,
     mot: Annotated[bool, Option("--mot", help="Write tracks as MOTChallenge text.")] = False,
     coco: Annotated[bool, Option("--coco", help="Write tracks as COCO JSON.")] = False,
     summary: Annotated[bool, Option("--summary", help="Write a page with a timeline and thumbnails.")] = False,
     clips: Annotated[bool, Option("--clips", help="Write a video of each event.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print a line when an event starts and when it ends.")] = False,
     segmenter: o.Segmenter = None,
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="local, a cluster or off. By default, as pays.")] = None,
     config: o.ConfigFile = None,
     assignments: o.Set = None,
 ) -> None:
     """Find the moving objects in any video, with no labels."""
-    settings = settings_of("detect", locals())
-    asked = {"masks": masks, "overlay": overlay, "mot": mot, "coco": coco, "summary": summary, "clips": clips}
-    controls = {"sensitivity": sensitivity, "roi": roi, "start": start, "end": end, "min_area": min_area, "fps": fps}
-    controls |= {"min_length": min_length, "merge_gap": merge_gap, "before": before, "after": after}
-    wanted = [name for name, on in asked.items() if on]
+    options = settings_of("detect", locals())
+    from graphmod.video.addresses import is_live
+
+    if (is_watching := any(map(is_live, inputs))) and join:
+        raise GraphmodError("join: is for files, and has no effect on a live address")
+    asked = {"overlay": overlay, "mot": mot, "coco": coco, "summary": summary, "clips": clips}
+    asked["masks"] = not is_watching if masks is None else masks
+    options |= {"outputs": [name for name, on in asked.items() if on], "model": model, "ray": ray}
+    options |= {"sensitivity": sensitivity, "roi": roi, "start": start, "end": end, "min_area": min_area, "fps": fps}
+    options |= {"min_length": min_length, "merge_gap": merge_gap, "before": before, "after": after}
+    options |= {"classes": classes or (), "lines": line or (), "zones": zone or ()}
+    if as_json:
+        options["on_event"] = lambda notice: print(notice.to_json(), flush=True)
+    show = partial(_show, output=output, file=sys.stderr if as_json else sys.stdout)
     try:
-        _show(
-            graphmod.detect(
-                inputs,
-                output,
-                model=model,
-                outputs=wanted,
-                classes=classes or (),
-                lines=line or (),
-                zones=zone or (),
-                join=join,
-                ray=ray,
-                **controls,
-                **settings,
-            )
-        )
+        if is_watching:
+            show(graphmod.watch(inputs, output, **options))
+        else:
+            show(graphmod.detect(inputs, output, join=join, **options))
     except IncompleteError as error:
-        _show(error.result)
+        show(error.result)
         raise
 
 
@@ -104,10 +108,14 @@ def label(
     serve(work, port, browser)
 
 
-def _show(result: "DetectResult") -> None:
-    for name, video in result.videos.items():
-        print(f"{one_line(name)}: {len(video)} frames, {len(video.events)} event{'s' * (len(video.events) != 1)}")
+def _show(result: "DetectResult | dict[str, Watched]", output: str, file: TextIO) -> None:
+    videos = result if isinstance(result, dict) else result.videos
+    for name, video in videos.items():
+        frames = (
+            f"{len(video)} frames" if isinstance(video, Sized) else f"{video.frames} frames, {video.dropped} dropped"
+        )
+        print(f"{one_line(name)}: {frames}, {len(video.events)} event{'s' * (len(video.events) != 1)}", file=file)
         for boundary, counts in video.counts.items():
-            print(f"  {boundary}: {', '.join(f'{count} {direction}' for direction, count in counts.items())}")
-    if result.videos:
-        print(f"Written to {result.folder}")
+            print(f"  {boundary}: {', '.join(f'{count} {way}' for way, count in counts.items())}", file=file)
+    if videos:
+        print(f"Written to {absolute(place(output))}", file=file)

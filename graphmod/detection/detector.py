@@ -26,9 +26,9 @@ from graphmod.track.tracker import Tracker, frame_slices
 from graphmod.video.timeline import DEFAULT_RATE
 
 BLOCK = 32
-"""Pushed frames that are settled together."""
-_BLOCKS_IN_GRAPH = 8
-"""A block is scored on a graph of its own nodes and those of the blocks before it, this many in all."""
+"""Pushed frames that are settled together, unless `max_delay` asks for fewer."""
+_FRAMES_IN_GRAPH = 256
+"""A block is scored on a graph of its own nodes and those before it, from at most this many frames."""
 _TRACK_PATIENCE, _TRACK_PATIENCE_FRAMES = 2.0, 4
 """A track ends when its object has not been found to move for the longer of these seconds and frames."""
 
@@ -42,6 +42,16 @@ class Settled:
     """Those that have ended."""
     tracks: list[Track] = field(default_factory=list)
     """Likewise."""
+    started: list[Event] = field(default_factory=list)
+    """The events that have begun, as they are so far. Each is in `events` once it has ended."""
+
+
+@dataclass(frozen=True)
+class _Block:
+    frames: int
+    nodes: Nodes
+    tracks: np.ndarray
+    """The tracker's number for each node."""
 
 
 class Detector:
@@ -66,6 +76,7 @@ class Detector:
         after: The time by which it goes on after it.
         lines: Where to count crossings: `{"door": [(x, y), (x, y)]}`, or texts such as `door=0,50 90,50`.
         zones: The same for polygons, in which time is measured too.
+        max_delay: The most time by which a pushed frame may be settled late. Less costs accuracy and speed.
         **settings: Settings of `Config`, such as `device`.
     """
 
@@ -87,6 +98,7 @@ class Detector:
         after: Time | None = None,
         lines: Typed = (),
         zones: Typed = (),
+        max_delay: Time | None = None,
         **settings: Any,
     ) -> None:
         self.model, settings = choose_model(preset, model, settings)
@@ -105,6 +117,7 @@ class Detector:
             after=seconds("after", after) or 0,
             boundaries=boundaries_of(lines, zones),
         )
+        self.max_delay = seconds("max_delay", max_delay)
         self.finished = False
         """Whether all that was asked for is settled: `end` has been reached, or `close` called."""
         self._window, self._maker = (
@@ -113,11 +126,19 @@ class Detector:
         )
         self._settler, self._events = FrameSettler(self.controls), EventBuilder(self.controls)
         self._settled_frames, self._closed = 0, False
-        self._recent: deque[Nodes] = deque(maxlen=_BLOCKS_IN_GRAPH)
-        self._recent_tracks: deque[np.ndarray] = deque(maxlen=_BLOCKS_IN_GRAPH)
-        """The tracker's number for each node of `_recent`."""
+        self._recent: deque[_Block] = deque()
         self._tracker: Tracker | None = None
         self._tracks = TrackBuilder(self.controls.boundaries)
+
+    @property
+    def delay(self) -> float:
+        """Seconds: a frame is settled at the latest by the push of one this much later, at the rate seen so far."""
+        return (sum(self._pace()) - 1) / self._window.rate
+
+    @property
+    def open_event(self) -> Event | None:
+        """The motion that is going on in the settled frames, whether or not it has yet `started` an event."""
+        return self._events.open
 
     def push(self, frame: np.ndarray, time: float | None = None) -> Settled:
         """Take the next frame, and return what is now settled, which is often nothing.
@@ -131,18 +152,34 @@ class Detector:
             if self._window.size is None and np.ndim(frame) > 1:
                 self.controls.require_fit((len(frame), len(frame[0])))
             self._window.add(frame, time)
-        return self._settle(BLOCK + Spacing(self._window.rate).margin)
+        return self._settle(sum(self._pace()))
+
+    def flush(self) -> Settled:
+        """Settle the frames that are waiting, and end the open event and tracks, as when a camera has dropped out."""
+        settled = self._settle(1)
+        settled.events.extend(self._events.close())
+        settled.tracks.extend(self._close_tracks(np.inf))
+        return settled
 
     def close(self) -> Settled:
-        """Settle the frames that are still waiting, and the event and the tracks that are open."""
-        settled, self.finished, self._closed = self._settle(1), True, True
-        return Settled(settled.frames, settled.events + self._events.close(), settled.tracks + self._tracks.close())
+        """The same, after the last frame."""
+        settled, self.finished, self._closed = self.flush(), True, True
+        return settled
+
+    def _pace(self) -> tuple[int, int]:
+        """The frames in a block, and the later ones that it waits for."""
+        rate = self._window.rate
+        if self.max_delay is None:
+            return BLOCK, Spacing(rate).margin
+        later = int(self.max_delay * rate + 1e-6)
+        ahead = min(Spacing(rate).margin, later // 2)
+        return min(BLOCK, later + 1 - ahead), ahead
 
     def _settle(self, least: int) -> Settled:
         """Settle blocks for as long as at least so many frames wait."""
         window, settled = self._window, Settled()
         while not self.finished and window.timeline.count - self._settled_frames >= least:
-            indices = range(self._settled_frames, min(window.timeline.count, self._settled_frames + BLOCK))
+            indices = range(self._settled_frames, min(window.timeline.count, self._settled_frames + self._pace()[0]))
             for candidates, scores in self._scored(indices):
                 if (self.controls.start or 0) <= candidates.time < (self.controls.end or np.inf):
                     self._settle_frame(candidates, scores, settled)
@@ -161,10 +198,12 @@ class Detector:
         for rows in frame_slices(nodes.frames):
             frame_number, time = nodes.frames[rows.start], nodes.times[rows.start]
             tracks[rows] = tracker.update(frame_number, time, nodes.boxes[rows], nodes.steps[rows])
-        self._recent.append(nodes)
-        self._recent_tracks.append(tracks)
-        from_zero = np.unique(np.concatenate(self._recent_tracks), return_inverse=True)[1]
-        scores = VideoGraph.of(Nodes.join(self._recent), from_zero, self.model).scores()[len(from_zero) - len(tracks) :]
+        self._recent.append(_Block(len(indices), nodes, tracks))
+        while sum(one.frames for one in self._recent) > _FRAMES_IN_GRAPH:
+            self._recent.popleft()
+        from_zero = np.unique(np.concatenate([one.tracks for one in self._recent]), return_inverse=True)[1]
+        graph = VideoGraph.of(Nodes.join([one.nodes for one in self._recent]), from_zero, self.model)
+        scores = graph.scores()[len(from_zero) - len(tracks) :] if len(tracks) else np.empty(0, np.float32)
         done, size = 0, window.size or nodes.size
         for index, time, found in zip(indices, times, block, strict=True):
             rows = slice(done, done := done + len(found.instances))
@@ -177,6 +216,7 @@ class Detector:
         settled.tracks.extend(self._close_tracks(candidates.time - patience))
         settled.frames.append(frame := self._settler.settle(candidates, scores))
         settled.events.extend(self._events.add(frame))
+        settled.started.extend(self._events.announce())
         self._tracks.add(frame)
 
     def _close_tracks(self, unseen_since: float) -> list[Track]:

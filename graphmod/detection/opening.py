@@ -51,9 +51,12 @@ def runner_for(
     """A runner whose workers can see the workspace and the `inputs`. `ray` is `off`, `local` or an address."""
     if ray == OFF:
         return nullcontext(InProcess())
+    return RayRunner(ray, config.cluster, ray_log(workspace), [workspace.paths.manifest_file, *map(absolute, inputs)])
+
+
+def ray_log(workspace: Workspace) -> Path:
     root = workspace.paths.root
-    log = (platformdirs.user_log_path("graphmod") if is_remote(root) else root / "logs") / "ray.log"
-    return RayRunner(ray, config.cluster, log, [workspace.paths.manifest_file, *map(absolute, inputs)])
+    return (platformdirs.user_log_path("graphmod") if is_remote(root) else root / "logs") / "ray.log"
 
 
 def _given_part(value: Any, given: Any) -> Any:

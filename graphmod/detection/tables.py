@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 
 from graphmod.store.files import write_bytes
@@ -108,6 +109,21 @@ def _counts_csv(videos: Mapping[str, Results]) -> bytes:
         for direction, count in counts.items()
     )
     return to_csv(["video", "name", "direction", "count"], rows)
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A time in which a camera could not be reached. It has no `end` while it lasts."""
+
+    start: float
+    end: float | None
+    time_of_day: datetime | None
+    cause: str
+
+
+def gaps_csv(gaps: Iterable[Gap]) -> bytes:
+    rows = ([gap.start, gap.end or "", date_text(gap.time_of_day), gap.cause] for gap in gaps)
+    return to_csv(["start_seconds", "end_seconds", "time_of_day", "cause"], rows)
 
 
 def damage_csv(timeline: Timeline) -> bytes:

@@ -16,7 +16,7 @@ from graphmod.video.timeline import Decoding, Size
 
 _NO_PROTOCOLS = {"protocol_whitelist": "none"}
 """Playlists can name URLs and other files. With this and an open file, FFmpeg keeps to that one."""
-_DECODER_LIMIT = {"max_pixels": str(MAX_PIXELS)}
+DECODER_LIMIT = {"max_pixels": str(MAX_PIXELS)}
 """Keeps FFmpeg from decoding a larger frame, when it probes a file or the size changes midway."""
 _STRICT = {"err_detect": "+explode+crccheck"}
 """Makes a decoder report an error that it would otherwise smear over."""
@@ -31,7 +31,7 @@ def open_video(path: Path, decoding: Decoding = Decoding()) -> Iterator[tuple[In
     with reading(path, "the video"):
         if not path.stat().st_size and path.is_file():
             raise InputError(f"{path}: is empty")
-    options = _DECODER_LIMIT | ({"fflags": "+sortdts"} if decoding.by_index else {})
+    options = DECODER_LIMIT | ({"fflags": "+sortdts"} if decoding.by_index else {})
     with reading(path, "the video", av.FFmpegError), _container(path, options) as container:
         streams = [one for one in container.streams.video if Disposition.attached_pic not in one.disposition]
         if not streams:  # An album's cover, or a video's thumbnail, is listed as a stream too.
@@ -39,7 +39,7 @@ def open_video(path: Path, decoding: Decoding = Decoding()) -> Iterator[tuple[In
         if (codec := streams[0].codec_context) is None:
             raise InputError(f"{path}: cannot read the video: FFmpeg has no decoder for it")
         check_pixels(path, *((codec.height, codec.width) if codec.width else _stated_size(path, streams[0].index)))
-        codec.options = _DECODER_LIMIT | (_STRICT if decoding.strict else {})
+        codec.options = DECODER_LIMIT | (_STRICT if decoding.strict else {})
         codec.thread_type, codec.thread_count = "AUTO", 1 if decoding.one_thread else min(_MOST_THREADS, cores())
         yield container, streams[0]
 

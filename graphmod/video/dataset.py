@@ -14,8 +14,7 @@ from graphmod.video.listing import FRAME_FOLDERS, Listing, log_passed_over
 from graphmod.video.names import distinct_names
 from graphmod.video.video import Video
 
-_ADDRESS = re.compile(r"([a-zA-Z][a-zA-Z0-9+]+):/+(?:.*@)?([^?]*)")
-"""A scheme, and a host and path. What is left out may hold a password or a token."""
+_ADDRESS = re.compile(r"([a-zA-Z][a-zA-Z0-9+]+):/+")
 
 
 def is_address(path: Path) -> bool:
@@ -24,8 +23,8 @@ def is_address(path: Path) -> bool:
 
 
 def _shown(path: Path) -> str:
-    address = _ADDRESS.match(str(path)) if is_address(path) else None
-    return address.expand(r"\1://\2") if address else str(path)
+    """Of an address, only the scheme. Any of the rest may be a password or a token."""
+    return f"{str(path).partition(':')[0]}://..." if is_address(path) else str(path)
 
 
 def find_videos(datasets: Iterable[Path], failures: dict[str, str] | None = None, truth: bool = True) -> list[Video]:
@@ -67,7 +66,9 @@ class _Search:
 
     def run(self, typed: str) -> None:
         if _ADDRESS.match(typed) and not is_remote(self.root):
-            raise InputError(f"{typed}: is a web address; save the video as a file, or pass its frames to a `Detector`")
+            raise InputError(
+                f"{typed}: is a web address; only `graphmod detect` and `graphmod.watch` read RTSP and HTTP"
+            )
         with reading(typed, "the dataset", Exception):  # S3's client has errors of its own.
             present, is_folder = self.root.exists(), self.root.is_dir()
         if not present:

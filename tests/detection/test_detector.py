@@ -62,6 +62,19 @@ def test_pushed_frames_give_the_objects_and_events_of_the_whole_video():
     )
 
 
+@pytest.mark.parametrize("fps", [10, 25])
+def test_a_stream_with_a_short_delay_tells_of_its_event_while_it_goes_on(fps):
+    (frames, truth), read, told = walker(), [], []
+    camera = (read.append(at) or frames[at] for at in range(90))
+    results = graphmod.detect(camera, fps=fps, max_delay=0.5, on_event=lambda notice: told.append((notice, read[-1])))
+    assert max(read[-1] - frame.index for frame in results) == int(0.5 * fps)
+    ((start, told_at), (end, _)), (first, last) = told, np.flatnonzero(truth.any((1, 2)))[[0, -1]]
+    assert (start.kind, start.number, end.kind, end.number) == ("start", 1, "end", 1)
+    assert told_at - first < fps
+    assert (end.event.first, end.event.last) == pytest.approx((first, last), abs=fps / 2)
+    assert graphmod.Detector(fps=fps, max_delay=0.5).delay == int(0.5 * fps) / fps
+
+
 def test_a_refused_frame_changes_nothing_and_a_closed_detector_takes_none():
     detector, frame = graphmod.Detector(), walker()[0][0]
     assert graphmod.Detector().close() == detector.push(frame, 5)

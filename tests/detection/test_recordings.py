@@ -126,5 +126,5 @@ def test_patterns_generators_and_addresses(tmp_path):
         assert set(graphmod.detect(given).videos) == {"a", "b"}
     with pytest.raises(GraphmodError, match=r"\*\.avi: is a pattern"):
         graphmod.detect(tmp_path / "*.avi")
-    with pytest.raises(GraphmodError, match=r"^rtsp://camera\.invalid/live: is a web address"):
+    with pytest.raises(GraphmodError, match=r"^rtsp://\.\.\.: is a web address"):
         graphmod.detect("rtsp://admin:secret@camera.invalid/live?token=1")
