@@ -12,6 +12,7 @@ from graphmod.detection.opening import opened
 from graphmod.experiment.nodes import build_nodes
 from graphmod.experiment.train import examples_of
 from graphmod.features.columns import VECTOR_COLUMNS
+from graphmod.graph.build import TrackedNodes
 from graphmod.learn.fitting import Effort, Example, fit_model, untrained_model
 from graphmod.learn.model import Card, Model
 from graphmod.threads import cores
@@ -46,7 +47,15 @@ def staged_examples(stock: Stock, held_back: Stock, clips: Clips, work: Path, **
         runner,
     ):
         build_nodes(workspace, videos, runner)
-        return list(examples_of(workspace).values())
+        examples = list(examples_of(workspace).values())
+    return examples + [_ending(example) for example in examples]
+
+
+def _ending(example: Example) -> Example:
+    """The last third of a clip, which has forgotten how its objects came there, as a stream does in the end."""
+    graph, rows = example.graph, slice(2 * len(example.pixels) // 3, None)
+    arrays = {name: value[rows] for name, value in vars(graph.nodes).items() if isinstance(value, np.ndarray)}
+    return Example(TrackedNodes.of(replace(graph.nodes, **arrays), graph.tracks[rows]), example.pixels[rows], 0.2)
 
 
 def fit_preset(
@@ -64,4 +73,5 @@ def fit_preset(
 
 
 def with_total_weight(examples: Sequence[Example], total: float) -> list[Example]:
-    return [replace(example, weight=total / len(examples)) for example in examples]
+    scale = total / sum(example.weight for example in examples)
+    return [replace(example, weight=scale * example.weight) for example in examples]

@@ -46,6 +46,12 @@ def test_only_objects_make_events(scenes, name):
             assert frame.objects, frame.time
 
 
+def test_an_arrival_keeps_its_mask_through_later_backgrounds(scenes, monkeypatch):
+    monkeypatch.setattr("graphmod.detection.chunk.CHUNK", 64)
+    monkeypatch.setattr("graphmod.detection.first_pass.SPAN", 64)
+    assert all(frame.objects for frame in detected(scenes / "stays.mp4") if frame.time > 1.5)
+
+
 def test_a_departure_leaves_no_ghost(scenes):
     times = [frame.time for frame in detected(scenes / "leaves-late.mp4") if frame.objects]
     assert 15 < max(times) < 18
