@@ -3,14 +3,14 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
 BIN := .venv/bin
 
-.PHONY: demo test lint schemas detectron2 s3-server
+.PHONY: demo test lint schemas detectron2 s3-server rtsp-server
 
 demo: .venv/.installed
 	$(BIN)/graphmod scenes -o demo/scenes
 	$(BIN)/graphmod run demo/scenes -o demo/work
 
-# With conda at hand, the tests also get detectron2 and an S3 server. Without, those tests are skipped.
-test: lint $(if $(CONDA),detectron2 s3-server)
+# With conda at hand, the tests also get detectron2 and S3 and RTSP servers. Without, those tests are skipped.
+test: lint $(if $(CONDA),detectron2 s3-server rtsp-server)
 	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.installed
@@ -44,3 +44,8 @@ s3-server: .venv-s3/bin/weed
 
 .venv-s3/bin/weed:
 	$(CONDA) create --yes --quiet --prefix "$(CURDIR)/.venv-s3" --override-channels --channel conda-forge seaweedfs
+
+rtsp-server: .venv-rtsp/bin/mediamtx
+
+.venv-rtsp/bin/mediamtx:
+	$(CONDA) create --yes --quiet --prefix "$(CURDIR)/.venv-rtsp" --override-channels --channel conda-forge mediamtx
