@@ -3,6 +3,7 @@ import os
 import re
 import shlex
 import subprocess
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -23,15 +24,12 @@ def test_the_documented_job_on_two_nodes_and_s3_equals_an_in_process_run(cluster
     files.put(str(dataset), "bucket/scenes", recursive=True)
     (line,) = re.findall(r"^ray job submit .*ray_jobs\.run .*$", (ROOT / "docs/clusters.md").read_text(), re.MULTILINE)
     environment = os.environ | {"RAY_API_SERVER_ADDRESS": f"http://{cluster.webui_url}"}
-    submit = {
-        "args": [*shlex.split(line), *QUICK_FLAGS],
-        "cwd": ROOT,
-        "capture_output": True,
-        "text": True,
-        "timeout": 400,
-    }
-    assert subprocess.run(env=environment | {"RAY_AUTH_TOKEN": "wrong"}, **submit).returncode != 0
-    done = subprocess.run(env=environment, **submit)
+    submit = partial(subprocess.run, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=400)
+    uploading = [*shlex.split(line), *QUICK_FLAGS]
+    assert submit(uploading, env=environment | {"RAY_AUTH_TOKEN": "wrong"}).returncode != 0
+    assert "48 solves" in submit([*uploading, "--dry-run"]).stdout
+    # The work itself is done from the installed package, whose kernels are compiled already.
+    done = submit([*uploading[:3], *uploading[5:]], cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "Solves: 0 of" in done.stdout
     files.invalidate_cache()
