@@ -161,7 +161,7 @@ class Config(_Section):
     hold_out: float = Field(0.34, ge=0, le=0.5)
     """Share of a split's training videos that give no labels and choose its winner. The papers hold out none."""
     balance: bool = True
-    """Whether the spline and the GCN give the rarer class's labels more weight. The papers do not."""
+    """Give the rarer class's labels more weight; the GCN also gets a bias, and weighs large nodes more."""
     seed: int = Field(0, ge=0)
     """Seeds folds, label draws and the GCN."""
     gcn: GcnConfig = GcnConfig()

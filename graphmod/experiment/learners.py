@@ -51,12 +51,24 @@ class SplineLearner:
 
 
 class GcnLearner:
-    def __init__(self, weights: sp.csr_array, vectors: np.ndarray, config: Config) -> None:
-        self._gcn, self._config = Gcn(weights, vectors, config.gcn), config
+    def __init__(self, weights: sp.csr_array, vectors: np.ndarray, sizes: np.ndarray, config: Config) -> None:
+        """`sizes` is each node's area over the mean of its video.
+
+        With `balance`, a label also weighs as the root of that. From a few videos, a GCN otherwise learns what specks
+        look like, and takes a new video's objects for them.
+        """
+        self._gcn, self._config = Gcn(weights, vectors, config.gcn, bias=config.balance), config
+        self._weights = np.sqrt(sizes, dtype=np.float32)[:, None]
 
     def __call__(self, task: Task) -> Solved:
         device, scores = pick_device(self._config.solving_device), np.zeros(task.train.shape, np.float32)
-        labels = balanced(task.train) if self._config.balance else task.train
-        fit = self._gcn.fit(labels, task.validation, task.seeds, device)
+        train, validation = task.train, task.validation
+        if self._config.balance:
+            train, validation = self._by_size(balanced(train)), self._by_size(validation[:, None])[:, 0]
+        fit = self._gcn.fit(train, validation, task.seeds, device)
         scores[task.wanted] = self._gcn.predict(fit.weights, device, np.flatnonzero(task.wanted))
         return Solved(scores, f"{'+'.join(sorted(fit.libraries))}-{device.type}", fit.epochs.tolist())
+
+    def _by_size(self, labels: np.ndarray) -> np.ndarray:
+        weighted = labels * self._weights
+        return weighted * (np.abs(labels).sum(0) / np.maximum(np.abs(weighted).sum(0), 1e-9)).astype(np.float32)

@@ -31,7 +31,7 @@ def make_learner(name: str, material: Material, weights: sp.csr_array) -> Learne
     if name == "spline":
         return SplineLearner(weights, config)
     if name == "gcn":
-        return GcnLearner(weights, material.vectors, config)
+        return GcnLearner(weights, material.vectors, _relative_sizes(material), config)
     if name == "inductive":
         return InductiveLearner(material.tracks, material.sampler, material.regions)
     from graphmod.experiment.graph_data import Graph, node_table  # pandas is slow to import.
@@ -41,3 +41,12 @@ def make_learner(name: str, material: Material, weights: sp.csr_array) -> Learne
     return OwnLearner(
         name, Graph(material.vectors, unlabelled, weights, node_table(workspace, graph_videos(workspace))), config
     )
+
+
+def _relative_sizes(material: Material) -> np.ndarray:
+    """(nodes,): each node's scored pixels over the mean of its video. It is 1 for a node that has none."""
+    sizes = np.ones(len(material.vectors), np.float32)
+    for name, span in material.sampler.spans.items():
+        if (areas := material.regions[name].node_pixels.sum(1)).any():
+            sizes[span][areas > 0] = areas[areas > 0] / areas[areas > 0].mean()
+    return sizes

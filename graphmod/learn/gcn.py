@@ -23,6 +23,8 @@ from graphmod.learn.receptive_field import BLOCK_ROWS, ReceptiveField
 from graphmod.store.spilled import HELD_BYTES
 from graphmod.threads import slices
 
+_BIAS = 10
+"""The constant column's value. The others have a deviation of 1, so it is learned before they can stand in for it."""
 _BETA_1 = 0.9
 """Adam's decay of the gradient's mean. This and the next are the defaults of Kingma and Ba."""
 _BETA_2 = 0.999
@@ -59,15 +61,22 @@ def normalized_features(features: np.ndarray, how: str) -> np.ndarray:
 class Gcn:
     """A graph and its features made ready for many trials. It pickles, so one copy can serve every worker."""
 
-    def __init__(self, weights: sp.csr_array, features: np.ndarray, config: GcnConfig) -> None:
+    def __init__(self, weights: sp.csr_array, features: np.ndarray, config: GcnConfig, bias: bool = False) -> None:
+        """With `bias`, X gains a constant column. The papers' GCN has none, so it cannot learn that most nodes move."""
         self.config, self.adjacency = config, normalized_adjacency(weights)
         self.inputs = np.asarray(normalized_features(features, config.normalize), np.float32)
-        if not config.input_dropout:
-            source = shared_tensor(self.inputs)
-            halved = self.inputs.nbytes > HELD_BYTES and max(self.inputs.max(), -self.inputs.min()) < 1e4
-            self.inputs = np.empty(features.shape, np.float16 if halved else np.float32)  # Millions of nodes must fit.
-            for rows in slices(len(features), BLOCK_ROWS):
-                shared_tensor(self.inputs)[rows] = operator(self.adjacency[rows], "cpu", "numba")(source)
+        constant = np.full((len(features), int(bias)), _BIAS, np.float32)
+        if config.input_dropout:
+            self.inputs = np.hstack([self.inputs, constant]) if bias else self.inputs
+            return
+        source, width = shared_tensor(self.inputs), features.shape[1]
+        halved = self.inputs.nbytes > HELD_BYTES and max(self.inputs.max(), -self.inputs.min()) < 1e4
+        self.inputs = np.empty(
+            (len(features), width + bias), np.float16 if halved else np.float32
+        )  # Millions must fit.
+        self.inputs[:, width:] = self.adjacency @ constant
+        for rows in slices(len(features), BLOCK_ROWS):
+            shared_tensor(self.inputs)[rows, :width] = operator(self.adjacency[rows], "cpu", "numba")(source)
 
     def fit(self, train: np.ndarray, validation: np.ndarray, seeds: Sequence[int], device: torch.device) -> Fit:
         """Train a trial per column of `train` (nodes, trials), all stopped by `validation` (nodes,).

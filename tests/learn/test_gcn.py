@@ -9,6 +9,7 @@ import torch
 from graphmod.config import GcnConfig
 from graphmod.learn import dropout, gcn, layers, receptive_field
 from graphmod.learn.gcn import Gcn
+from graphmod.learn.labels import balanced
 from tests.conftest import needs
 from tests.helpers import random_graph
 from tests.learn.helpers import CPU, DEVICES, some_labels
@@ -108,3 +109,21 @@ def test_gcn_with_dropout_learns_and_repeats(normalize):
     np.testing.assert_array_equal(first, again)
     assert (first[:, 0] != first[:, 1]).any()
     assert np.mean(np.sign(first) == truth[:, None]) > 0.97
+
+
+@pytest.mark.parametrize("input_dropout", [0, 0.1])
+def test_a_bias_is_a_constant_column(input_dropout):
+    (weights, features, _, _), config = problem(), GcnConfig(input_dropout=input_dropout)
+    by_hand = Gcn(weights, np.c_[features, np.full(90, gcn._BIAS)], config)
+    np.testing.assert_allclose(Gcn(weights, features, config, bias=True).inputs, by_hand.inputs, atol=1e-5)
+
+
+def test_a_labels_size_is_its_weight_and_the_rarer_class_gets_more():
+    logits = torch.tensor([0.3, -1.0])
+    assert gcn._loss(logits, torch.tensor([2.0, -1])) * 2 == pytest.approx(
+        gcn._loss(logits[[0, 0, 1]], torch.tensor([1, 1, -1])) * 3
+    )
+    labels = np.int8([[1, -1]] + [[-1, 1]] * 4 + [[0, 0]])
+    np.testing.assert_allclose(
+        balanced(labels).T, [[2.5] + [-0.625] * 4 + [0], [-5 / 3] + [5 / 6] * 4 + [0]], rtol=1e-6
+    )
