@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from graphmod.detection.outputs import write_mask
+from graphmod.detection.mask_files import write_mask
 from graphmod.progress import progress
 from graphmod.runner import Runner
 from graphmod.store.files import read_if_present, read_table, write_bytes
@@ -44,7 +44,8 @@ def write_masks(workspace: Workspace, key: str, runner: Runner) -> None:
         name, old = video.name, before.get(video.name, Results())
         if name in scores or old.from_experiment:
             masks = [(video.indices.start, video.indices.stop)] if name in scores else []
-            new = results_of(video, from_experiment=True, masks=masks, files=old.files, events=old.events)
+            kept = {field: getattr(old, field) for field in ("files", "events", "tracks", "boundaries")}
+            new = results_of(video, from_experiment=True, masks=masks, **kept)
             is_drawn = old == new and (is_current or drawn.get(name) == keys.get(name))
             if not (is_drawn and result_files(name, Results(masks=masks)) <= present_files(paths, name)):
                 results[name] = new
