@@ -3,6 +3,7 @@
 import os
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 import ray
@@ -16,8 +17,11 @@ from tests.helpers import free_port
 @pytest.fixture(scope="package")
 def cluster(s3):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    variables = {"RAY_AUTH_MODE": "token", "PATH": path, "RAY_TQDM_PATCH_PRINT": "0"}
     with (
-        environment(private_environment() | {"RAY_AUTH_MODE": "token", "PATH": path, "RAY_TQDM_PATCH_PRINT": "0"}),
+        # A job joins the cluster that was started last in Ray's folder, so this one has its own. Sockets need it short.
+        TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as folder,
+        environment(private_environment() | variables | {"RAY_TMPDIR": folder}),
         on_loopback(),
     ):
         head = {"num_cpus": 1, "include_dashboard": True, "dashboard_host": "127.0.0.1", "dashboard_port": free_port()}
