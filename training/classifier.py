@@ -23,7 +23,10 @@ MIX = {"davis": 0.13, "fixed": 0.07, "ucsd": 0.04, "drone": 0.12, "nuisance": 0.
 """Richer in false leads than the proposer's mix, since rejecting them is the graph's job."""
 _HELD_BACK_EVERY = 4
 """Every this-many-th clip is of footage that the proposer has never seen, where it errs as it does for users."""
+_LEAST_PEAK = 0.6
+"""As in `Card`: a probability of 0.8."""
 _WORTH_RAY = 20
+"""Fewer clips than this take less time than Ray's start."""
 _FIRST_SEED = 50_000_000
 """Far from the seeds of the proposer's examples."""
 
@@ -55,7 +58,9 @@ def _ending(example: Example) -> Example:
     """The last third of a clip, which has forgotten how its objects came there, as a stream does in the end."""
     graph, rows = example.graph, slice(2 * len(example.pixels) // 3, None)
     arrays = {name: value[rows] for name, value in vars(graph.nodes).items() if isinstance(value, np.ndarray)}
-    return Example(TrackedNodes.of(replace(graph.nodes, **arrays), graph.tracks[rows]), example.pixels[rows], 0.2)
+    return Example(
+        TrackedNodes.of(replace(graph.nodes, **arrays), graph.tracks[rows]), example.pixels[rows], example.weight / 5
+    )
 
 
 def fit_preset(
@@ -65,6 +70,7 @@ def fit_preset(
     card = Card(
         settings=node_settings(resolve({"preset": preset, "proposer": "tuned"})),
         columns=list(VECTOR_COLUMNS),
+        least_peak=_LEAST_PEAK,
         trained_on=sorted(trained_on),
         seen=sorted(trained_on.values()),
         nodes=sum(int(example.pixels.any(1).sum()) for example in examples),

@@ -24,8 +24,26 @@ from graphmod.track.tracklets import Tracklets
 
 BLOCK = 1 << 16
 """Nodes solved together, besides a chunk of context on each side. It bounds memory on long footage."""
+_NEAR_SECONDS = 5.0
+"""How long a sure node vouches for doubtful ones."""
+_QUICK_SECONDS = 0.15
+"""Frames that are nearer together than this show any object more than once."""
 _WIDTH, _LINK = 0.33, 0.3
 """The Gaussian's width per column, and a track edge's weight. Much wider, one answer can flip a whole video."""
+
+
+def _with_hysteresis(scores: np.ndarray, nodes: Nodes, least_peak: float) -> np.ndarray:
+    """Doubtful nodes count only near in time to a sure one. Alone, they are nearly always leaves, rain or light.
+
+    Where frames come quickly, a frame with motion between frames without any is a fault of the picture.
+    """
+    moving, times = nodes.frames[scores > 0], nodes.times
+    if 0 < nodes.period < _QUICK_SECONDS:
+        accompanied = np.isin(nodes.frames, moving[:, None] + (-2, -1, 1, 2))
+        scores = np.where(accompanied | (scores <= 0), scores, scores - 1)
+    sure = times[scores >= least_peak]
+    near = np.searchsorted(sure, times + _NEAR_SECONDS, "right") > np.searchsorted(sure, times - _NEAR_SECONDS)
+    return np.where(near, scores, np.maximum(scores - np.float32(least_peak), -1))
 
 
 @dataclass
@@ -51,7 +69,9 @@ class VideoGraph:
         if not len(self.scaled):
             return np.empty(0, np.float32)
         scores, smoothing = self.model.scores(self.scaled, self.video.relations), self.model.card.smoothing
-        return solve_laplacian(self.video.edges(smoothing), 1, scores) if smoothing else scores
+        scores = solve_laplacian(self.video.edges(smoothing), 1, scores) if smoothing else scores
+        least_peak = self.model.card.least_peak
+        return _with_hysteresis(scores, self.video.nodes, least_peak) if least_peak else scores
 
     @cached_property
     def tracklets(self) -> Tracklets:

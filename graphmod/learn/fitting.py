@@ -43,7 +43,7 @@ class Effort:
     """Pulls the weights towards where they began."""
 
 
-AFRESH, FURTHER = Effort(1200, 4e-3, 1.0), Effort(80, 4e-4, 20.0)
+AFRESH, FURTHER = Effort(2400, 6e-3, 0.3), Effort(80, 4e-4, 20.0)
 """A fit that goes on from a model is short and gentle, so that a few labels cannot undo what it knew."""
 
 

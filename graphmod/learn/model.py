@@ -60,6 +60,8 @@ class Card(BaseModel):
     nodes: int
     smoothing: float = Field(0.0, ge=0, le=1e3)
     """The weight with which the network's scores are smoothed along tracks."""
+    least_peak: float = Field(0.0, ge=0, le=1)
+    """Scores are lowered by this much wherever no node near in time reaches it."""
     neighbours: int = Field(10, ge=1, le=500)
     epsilon: float = Field(0.1, ge=1e-3, le=1e3)
     """With `neighbours`, decides how far an answer or an example reaches."""

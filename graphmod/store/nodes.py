@@ -42,6 +42,12 @@ class Nodes:
     size: tuple[int, int]
     """The frames' height and width."""
 
+    @property
+    def period(self) -> float:
+        """The usual seconds from one frame to the next, or 0 if all the nodes lie in one frame."""
+        skips = np.diff(self.frames)
+        return float(np.median(np.diff(self.times)[skips > 0] / skips[skips > 0])) if skips.any() else 0.0
+
     @classmethod
     def of(cls, indices: range, times: ArrayLike, size: tuple[int, int], frames: Sequence[FrameNodes]) -> "Nodes":
         """From the nodes of the frames at `indices`, which start at `times`."""

@@ -93,9 +93,7 @@ def frame_slices(frames: np.ndarray) -> list[slice]:
 
 def follow(nodes: Nodes) -> np.ndarray:
     """The track of each of one video's nodes."""
-    skips = np.diff(nodes.frames)
-    period = float(np.median(np.diff(nodes.times)[skips > 0] / skips[skips > 0])) if skips.any() else 0
-    tracker, tracks = Tracker(nodes.size, period), np.empty(len(nodes.frames), int)
+    tracker, tracks = Tracker(nodes.size, nodes.period), np.empty(len(nodes.frames), int)
     for rows in frame_slices(nodes.frames):
         tracks[rows] = tracker.update(
             nodes.frames[rows.start], nodes.times[rows.start], nodes.boxes[rows], nodes.steps[rows]

@@ -76,8 +76,8 @@ def test_a_still_camera_a_handheld_one_a_drone_and_a_tree(shared):
     assert not detected(shared / "nuisance/foliage_tree_window.mp4").events
 
 
-@pytest.mark.parametrize(("proposer", "before"), [("generated", 0.0), ("tuned", 0.0)])
+@pytest.mark.parametrize(("proposer", "before"), [("generated", 0.811), ("tuned", 0.841)])
 def test_a_version_1_model_is_as_accurate_as_it_was(shared, proposer, before):
     """`before` is its F in the release that wrote it."""
     model = ROOT / "tests/released/1/model.safetensors"
-    assert f_measure(counts(shared / "field/HallAndMonitor", model=model, proposer=proposer)) > before - 0.01
+    assert f_measure(counts(shared / "field/CaVignal", model=model, proposer=proposer)) > before - 0.015
