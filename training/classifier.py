@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -57,7 +58,9 @@ def staged_examples(stock: Stock, held_back: Stock, clips: Clips, work: Path, **
 def _ending(example: Example) -> Example:
     """The last third of a clip, which has forgotten how its objects came there, as a stream does in the end."""
     graph, rows = example.graph, slice(2 * len(example.pixels) // 3, None)
-    arrays = {name: value[rows] for name, value in vars(graph.nodes).items() if isinstance(value, np.ndarray)}
+    arrays: dict[str, Any] = {
+        name: value[rows] for name, value in vars(graph.nodes).items() if isinstance(value, np.ndarray)
+    }
     return Example(
         TrackedNodes.of(replace(graph.nodes, **arrays), graph.tracks[rows]), example.pixels[rows], example.weight / 5
     )
