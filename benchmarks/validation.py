@@ -1,6 +1,8 @@
 """Every accuracy figure: the shipped weights, through `graphmod.detect`, on the videos that never train anything."""
 
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -12,7 +14,9 @@ from benchmarks.crossing import crossings
 from graphmod.detection.frames import FrameResult
 from graphmod.detection.results import VideoResult
 from graphmod.experiment.metrics import Counts
+from graphmod.instances import box_iou
 from graphmod.video.dataset import Video
+from graphmod.video.truth import MOVING
 from training.footage import named_videos, read_boxes, validation_names
 
 SETS = {
@@ -73,10 +77,8 @@ def quiet_share(result: VideoResult, name: str) -> float:
     return 1 - np.concatenate([alarmed[first - 1 : last] for first, last in stretches]).mean()
 
 
-def identity_f1(frames: Iterable[FrameResult], truth_file: Any) -> float:
+def identity_f1(frames: Iterable[FrameResult], truth_file: Path) -> float:
     import motmetrics
-
-    from graphmod.instances import box_iou
 
     rows, tally = np.loadtxt(truth_file, delimiter=","), motmetrics.MOTAccumulator(auto_id=True)
     for frame in frames:
@@ -105,6 +107,14 @@ def _streamed(options: Options, video: Video) -> Iterator[FrameResult]:
     return iter(graphmod.detect(frames, preset=options.preset, fps=timeline.rate))
 
 
+def _standing_frames(video: Video) -> int:
+    """For how many labelled frames the objects of the first one stay in place. No stream can know them by then."""
+    timeline = video.frames.scan()
+    masks = (truth == MOVING for truth in video.read_truth(timeline, range(timeline.count)) if truth is not None)
+    first = next(masks)
+    return sum(1 for _ in takewhile(lambda mask: (mask & first).sum() > 0.7 * (mask | first).sum(), masks))
+
+
 def _row(options: Options, name: str, video: Video) -> Row:
     def detected(**choice: Any) -> VideoResult:
         work = options.scratch / "validation" / options.preset / name
@@ -116,7 +126,8 @@ def _row(options: Options, name: str, video: Video) -> Row:
     if options.without_edges:
         row["without edges"] = _figure(options, name, video, detected(model=options.without_edges))
     if options.preset == "fast" and name.startswith(("cdnet/", "field/")) and options.wants("stream"):
-        row["stream"] = f_measure(pixel_counts(_streamed(options, video), video))
+        for column, frames in (("file, once moving", result), ("stream, once moving", _streamed(options, video))):
+            row[column] = f_measure(pixel_counts(frames, video)[_standing_frames(video) :])
     if name.startswith("mot/"):
         row["note"] = f"{len({track for frame in result for track in frame.track_ids.tolist()})} ids"
     elif name.startswith("nuisance/"):

@@ -1,3 +1,4 @@
+import re
 import socket
 import subprocess
 import sys
@@ -97,9 +98,22 @@ def table(path):
     return [row for file in files for row in pq.read_table(file).to_pylist()]
 
 
+class Rounded(list):
+    """Scores, whose last digit depends on how many threads summed them."""
+
+    def __eq__(self, other):
+        return len(self) == len(other) and np.allclose(self, other, rtol=0, atol=1e-5)
+
+
+def complaints(stderr):
+    """Its lines, but for those of progress, which a slow machine prints."""
+    return [line for line in stderr.splitlines() if not re.match(r"[\w ]+: [\d,]+ of [\d,]+", line)]
+
+
 def outputs(work):
     """Everything that two runs of the same job must agree on."""
     tables = {name: table(work / name) for name in ("nodes", "graph", "results.parquet", "scores.parquet")}
+    tables["scores.parquet"] = {row["video"]: Rounded(row["scores"]) for row in tables["scores.parquet"]}
     return tables | {"masks": {path.relative_to(work): path.read_bytes() for path in work.glob("masks/**/*.png")}}
 
 

@@ -14,7 +14,7 @@ from graphmod.cli.main import app
 from graphmod.cluster.runner import RayRunner
 from graphmod.config import read_settings
 from graphmod.runner import InProcess
-from tests.helpers import ROOT, walker, write_video
+from tests.helpers import ROOT, complaints, walker, write_video
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -57,7 +57,7 @@ def test_examples_run_and_links_lead_somewhere(desk, page, monkeypatch, capfd):
         elif language == "yaml":
             (desk / "example.yaml").write_text(block)
             assert read_settings(desk / "example.yaml")
-        assert capfd.readouterr().err == "", block
+        assert not complaints(capfd.readouterr().err), block
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
         path = page.parent / (target or page.name)
         assert path.exists(), target

@@ -26,6 +26,8 @@ _HELD_BACK_EVERY = 4
 """Every this-many-th clip is of footage that the proposer has never seen, where it errs as it does for users."""
 _LEAST_PEAK = 0.6
 """As in `Card`: a probability of 0.8."""
+_EDGE_DROPOUTS = (0.0, 0.3)
+"""A network is fitted with each. They err on different footage, so their mean is seldom sure and wrong."""
 _WORTH_RAY = 20
 """Fewer clips than this take less time than Ray's start."""
 _FIRST_SEED = 50_000_000
@@ -78,7 +80,20 @@ def fit_preset(
         seen=sorted(trained_on.values()),
         nodes=sum(int(example.pixels.any(1).sum()) for example in examples),
     )
-    return fit_model(examples, untrained_model(card, examples), effort=effort, edges=edges)
+    start = untrained_model(card, examples)
+    efforts = (replace(effort, edge_dropout=share) for share in _EDGE_DROPOUTS)
+    return _averaged([fit_model(examples, start, seed, own, edges) for seed, own in enumerate(efforts)])
+
+
+def _averaged(members: Sequence[Model]) -> Model:
+    """One wider network whose logit is the mean of the members'. They must share their scaling."""
+    parts = {name: [member.arrays[name] for member in members] for name in members[0].arrays}
+    kernels = np.einsum("mlrij,mn->lrminj", parts["convolution"], np.eye(len(members)))  # Block diagonal.
+    merged = {name: np.concatenate(parts[name], -1) for name in ("hidden", "hidden_bias", "convolution_bias", "output")}
+    width = len(merged["output"])
+    merged["convolution"] = kernels.reshape(*kernels.shape[:2], width, width).astype(np.float32)
+    merged["output"], merged["output_bias"] = merged["output"] / len(members), np.mean(parts["output_bias"], 0)
+    return Model(members[0].card, members[0].arrays | merged)
 
 
 def with_total_weight(examples: Sequence[Example], total: float) -> list[Example]:

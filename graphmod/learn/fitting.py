@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -41,6 +42,8 @@ class Effort:
     learning_rate: float
     decay: float
     """Pulls the weights towards where they began."""
+    edge_dropout: float = 0.0
+    """How often a step goes without each kind of edge."""
 
 
 AFRESH, FURTHER = Effort(2400, 6e-3, 0.3), Effort(80, 4e-4, 20.0)
@@ -73,7 +76,9 @@ def fit_model(
             torch.cat([window.weights for window in batch]),
         )
         matrices = [_stacked([window.relations[at] for window in batch]) for at in range(len(RELATIONS))]
-        gathers = [Propagation(matrix, scaled.device, "torch") for matrix in matrices] if edges else []
+        gathers: list[Any] = [Propagation(matrix, scaled.device, "torch") for matrix in matrices] if edges else []
+        if effort.edge_dropout:
+            gathers = [gather if rng.random() > effort.edge_dropout else torch.zeros_like for gather in gathers]
         logits = node_logits({name: origin[name] + changes[name] for name in _FITTED}, scaled, gathers)
         optimiser.zero_grad()
         F.binary_cross_entropy_with_logits(logits, targets, weights, reduction="sum").backward()

@@ -104,7 +104,10 @@ def _background(samples: Sequence[np.ndarray], previous: Sequence[Background], s
     steady = [warp(sample, align(guide, luma(sample), points).affine) for sample in samples]
     steady = [relit(sample, match_gain(thumb, thumbnail(luma(sample)))[0]) for sample in steady]
     colour, unrest = commonest(np.ascontiguousarray(np.stack(steady).transpose(1, 0, 3, 2)))
-    early, late = (sort_pixels(end)[len(end) // 2] for end in (steady[:_END_SAMPLES], steady[-_END_SAMPLES:]))
+    ends = (sort_pixels(end)[len(end) // 2] for end in (steady[:_END_SAMPLES], steady[-_END_SAMPLES:]))
+    # An end that shows another view, as before a zoom, would make all that is parked look as if it had arrived.
+    own = thumbnail(luma(colour))
+    early, late = (end if match_gain(own, thumbnail(luma(end)))[1] > _SAME_VIEW else colour for end in ends)
     history = cv2.merge([unrest, luma(early), luma(late)])
     if standing and np.median(unrest) <= RESTLESS:
         matches = ((match_gain(thumb, thumbnail(luma(old.colour))), old.colour) for old in previous)

@@ -12,7 +12,7 @@ from PIL import Image
 
 import graphmod
 from graphmod import GraphmodError
-from tests.helpers import QUICK, command, f_measure, load, save, walker, write_video
+from tests.helpers import QUICK, command, complaints, f_measure, load, save, walker, write_video
 
 FRAMES, TRUTH = (array[:64] for array in walker())
 
@@ -162,7 +162,7 @@ def test_paths_that_are_not_utf_8_work_too(tmp_path, dataset):
     folder = tmp_path / "donn\udce9es"
     shutil.copytree(dataset / "still/a", folder / "caf\udce9")
     done = command("detect", folder, "-o", folder / "r\udce9sultat", "--summary", "--coco", "--overlay")
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, complaints(done.stderr)) == (0, [])
     assert "caf\ufffd: 24 frames" in done.stdout
     shutil.copytree(dataset / "still/b", folder / "b")
     metrics = graphmod.run(folder, folder / "r\udce9sultat", ray="off", **QUICK).metrics

@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 from tests.conftest import needs
-from tests.helpers import QUICK_FLAGS, outputs, table
+from tests.helpers import QUICK_FLAGS, complaints, outputs, table
 
 # The namespace gets an address and a default route that lead nowhere, so that Ray has something to be tempted by.
 NETWORK = """ip link set lo up && ip link add near type veth peer name far && ip addr add 192.0.2.1/24 dev near &&
@@ -32,7 +32,7 @@ def test_a_default_run_stays_on_loopback_and_equals_an_in_process_one(dataset, f
         text=True,
         timeout=400,
     )
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, complaints(done.stderr)) == (0, [])
     calls = re.findall(r'(bind|connect|sendto|sendmsg)\(.*?(?:inet_addr\(|AF_INET6, )"([^"]+)"', trace.read_text())
     assert {"bind", "connect"} <= {call for call, _ in calls}
     assert {call for call in calls if call[1].removeprefix("::ffff:") not in ("127.0.0.1", "::1")} == set()

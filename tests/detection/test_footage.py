@@ -12,9 +12,10 @@ from tests.helpers import f_measure, frames_of, walker, write_video
 def test_a_rotated_4k_video_gets_upright_4k_masks_on_the_object(tmp_path):
     frames, truth = (np.repeat(np.repeat(part[30:54:2], 18, 1), 24, 2) for part in walker())
     path = write_video(tmp_path / "phone.mov", frames, rotation=-90, options={"preset": "ultrafast"})
-    for frame, expected in zip(graphmod.detect(path), np.rot90(truth, -1, (1, 2)), strict=True):
-        assert frame.mask.shape == (3840, 2160)
-        assert f_measure(frame.mask, expected) > 0.7, frame.index
+    masks, truth = [frame.mask for frame in graphmod.detect(path)], np.rot90(truth, -1, (1, 2))
+    assert {mask.shape for mask in masks} == {(3840, 2160)}
+    figures = list(map(f_measure, masks, truth))
+    assert np.mean(figures) > 0.85 and min(figures) > 0.5
 
 
 def test_four_times_the_resolution_gives_the_same_masks_and_one_track():

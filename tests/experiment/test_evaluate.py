@@ -13,7 +13,7 @@ def test_evaluate_equals_the_sweep_and_an_independent_count(dataset, finished):
         truth = np.array([load(path) for path in sorted((dataset / name / "groundtruth").iterdir())])
         assert set(np.unique(said)) <= {0, 255}
         assert [row[count] for count in ("tn", "fp", "fn", "tp")] == np.bincount(
-            (2 * (truth > 0) + (said > 0)).ravel()
+            (2 * (truth > 0) + (said > 0)).ravel(), minlength=4
         ).tolist()
     assert finished.metrics["overall"]["f_measure"] > 0.3  # The masks compared above are not empty.
 

@@ -34,7 +34,7 @@ def test_one_answer_flips_a_twin_but_not_a_whole_video():
         "mean": np.zeros(width),
         "deviation": np.ones(width),
         "output": 0 * model.arrays["output"],
-        "output_bias": np.ones(1),
+        "output_bias": np.full(1, 1.5),
     }
     vectors = rng.normal(0, 0.5, (12, width))
     vectors[1] = vectors[0] + rng.normal(0, 0.1, width)

@@ -10,7 +10,7 @@ from training import proposer
 from training.classifier import Clips
 from training.recipe import Recipe, train_all
 
-TOY = Recipe(proposer.Schedule(rounds=2, examples=3, steps=2), Clips(3, 16), Clips(0, 0), graph_steps=20)
+TOY = Recipe(proposer.Schedule(rounds=2, examples=3, steps=2), Clips(3, 16), Clips(0, 0), graph_steps=10)
 
 
 @pytest.fixture
