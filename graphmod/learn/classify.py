@@ -17,6 +17,7 @@ from graphmod.graph.knn.neighbors import nearest_neighbors
 from graphmod.graph.weights import gaussian_graph
 from graphmod.learn.laplacian import solve_laplacian
 from graphmod.learn.model import EXAMPLE_ARRAYS, Model
+from graphmod.motion.cues import WORKING_PIXELS
 from graphmod.store.nodes import Nodes, chunk_edges, read_nodes
 from graphmod.store.workspace import Layout, VideoRecord
 from graphmod.track.stored import stored_tracks
@@ -26,15 +27,18 @@ BLOCK = 1 << 16
 """Nodes solved together, besides a chunk of context on each side. It bounds memory on long footage."""
 _NEAR_SECONDS = 5.0
 """How long a sure node vouches for doubtful ones."""
+_SPECK_AREA, _SPECK_PEAK = 25, 0.9
+"""A speck's largest box in working pixels, and the share of the least peak that its track must reach."""
 _QUICK_SECONDS = 0.15
 """Frames that are nearer together than this show any object more than once."""
 _WIDTH, _LINK = 0.33, 0.3
 """The Gaussian's width per column, and a track edge's weight. Much wider, one answer can flip a whole video."""
 
 
-def _with_hysteresis(scores: np.ndarray, nodes: Nodes, least_peak: float) -> np.ndarray:
+def _with_hysteresis(scores: np.ndarray, nodes: Nodes, tracks: np.ndarray, least_peak: float) -> np.ndarray:
     """Doubtful nodes count only near in time to a sure one. Alone, they are nearly always leaves, rain or light.
 
+    A speck may be the codec's noise, so no other object vouches for it: its own track must get near that peak.
     Where frames come quickly, a frame with motion between frames without any is a fault of the picture.
     """
     moving, times = nodes.frames[scores > 0], nodes.times
@@ -43,6 +47,8 @@ def _with_hysteresis(scores: np.ndarray, nodes: Nodes, least_peak: float) -> np.
         scores = np.where(accompanied | (scores <= 0), scores, scores - 1)
     sure = times[scores >= least_peak]
     near = np.searchsorted(sure, times + _NEAR_SECONDS, "right") > np.searchsorted(sure, times - _NEAR_SECONDS)
+    areas = (nodes.boxes[:, 2:] - nodes.boxes[:, :2]).prod(1) * min(1, WORKING_PIXELS / np.prod(nodes.size))
+    near &= (areas > _SPECK_AREA) | np.isin(tracks, tracks[scores >= _SPECK_PEAK * least_peak])
     return np.where(near, scores, np.maximum(scores - np.float32(least_peak), -1))
 
 
@@ -71,7 +77,7 @@ class VideoGraph:
         scores, smoothing = self.model.scores(self.scaled, self.video.relations), self.model.card.smoothing
         scores = solve_laplacian(self.video.edges(smoothing), 1, scores) if smoothing else scores
         least_peak = self.model.card.least_peak
-        return _with_hysteresis(scores, self.video.nodes, least_peak) if least_peak else scores
+        return _with_hysteresis(scores, self.video.nodes, self.video.tracks, least_peak) if least_peak else scores
 
     @cached_property
     def tracklets(self) -> Tracklets:

@@ -5,7 +5,7 @@ import pytest
 
 import graphmod
 from graphmod import GraphmodError
-from graphmod.detection.controls import Region, seconds
+from graphmod.detection.controls import Controls, Region, seconds
 from tests.helpers import save
 
 
@@ -18,7 +18,7 @@ def test_controls(clip, found, tmp_path):
     for roi in ("0,0 79,0 79,119 0,119", save(tmp_path / "half.png", half[::2, ::2]), half):
         np.testing.assert_array_equal(masks(roi=roi), plain & half)
     assert not masks(min_area=5000).any()
-    assert masks(sensitivity=0).sum() < plain.sum() <= masks(sensitivity=1).sum()
+    assert masks(sensitivity=0).sum() <= plain.sum() <= masks(sensitivity=1).sum()
     assert len(masks(start="0:02", end=3)) == 25
     assert min(path.name for path in (tmp_path / "masks/clip").iterdir()) == "bin000034.png"
     for controls, cause in (
@@ -47,3 +47,9 @@ def test_times(text):
 def test_polygon_files_as_people_write_them(tmp_path, text):
     (tmp_path / "roi.txt").write_text(text, newline="")
     np.testing.assert_array_equal(Region.of(tmp_path / "roi.txt").polygons, [[[1, 2], [9, 2], [9, 8]]])
+
+
+@pytest.mark.parametrize(("sensitivity", "kept"), [(0, [2]), (0.5, [1, 2]), (1, [0, 1, 2])])
+def test_a_higher_sensitivity_keeps_more_doubtful_objects(sensitivity, kept):
+    objects = [graphmod.Instance.from_mask(np.ones((3, 3)))] * 3
+    assert list(Controls(sensitivity=sensitivity).moving(objects, np.array([-0.5, 0.5, 0.95]), None)) == kept
