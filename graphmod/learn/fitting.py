@@ -88,7 +88,23 @@ def fit_model(
     fitted = {name: (origin[name] + changes[name]).detach().numpy() for name in _FITTED}
     if not edges:
         fitted["convolution"][:, 1:] = 0
-    return Model(start.card, start.arrays | fitted)
+    return _with_least_peak(Model(start.card, start.arrays | fitted), start, examples)
+
+
+def _with_least_peak(model: Model, start: Model, examples: Sequence[Example]) -> Model:
+    """A further fit makes a model less sure of everything, and whole videos would then fall short of its least peak.
+
+    So that is lowered by the most that any video's moving nodes lost from their peak, down to half of it.
+    """
+    least_peak, loss = start.card.least_peak, 0.0
+    for example in examples if least_peak else ():
+        graph, moving = example.graph, example.pixels[:, 0] > example.pixels[:, 1]
+        if moving.any():
+            scaled = start.scaled(graph.vectors, graph.columns)
+            before, after = (float(one.scores(scaled, graph.relations)[moving].max()) for one in (start, model))
+            if before >= least_peak:
+                loss = max(loss, before - after)
+    return Model(start.card.model_copy(update={"least_peak": max(least_peak - loss, least_peak / 2)}), model.arrays)
 
 
 def untrained_model(card: Card, examples: Sequence[Example], seed: int = 0) -> Model:
